@@ -18,7 +18,7 @@ fn hash_sources(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for sources in ["src", "../profiling/profile/src"] {
+    for sources in ["src", "../profiling/model/src"] {
         println!("cargo::rerun-if-changed={sources}");
         hash_sources(Path::new(sources), &mut hasher)?;
     }

@@ -17,7 +17,7 @@ cross() {
 }
 
 cross build --workspace --exclude kp-tests
-cross test --no-fail-fast -p kp-core -p kp-profile
+cross test --no-fail-fast -p kp-core -p kp-profile -p kp-formats -p kp-analysis
 
 # The tests themselves stay native; the scripted host, the libraries and kp are Arm code.
 left_out=(

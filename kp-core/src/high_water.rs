@@ -1,7 +1,7 @@
 //! The tool behind `libkp_hwm.so` and `libkp_hwm_mpi.so`.
 
+use kp_formats::upstream::write_high_water;
 use kp_profile::Views;
-use kp_profile::upstream::write_high_water;
 
 use crate::{Connector, Finish, Info, Moment, Profile, Role, Start};
 

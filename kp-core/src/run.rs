@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use kp_launch::Launch;
 use kp_profile::Process;
-use kp_profile::launcher::Launch;
 
 use crate::fences::Fences;
 use crate::output::{Folder, say};

@@ -3,8 +3,6 @@
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kp_profile::tools::MEASURING;
-
 use crate::chain::{ChainThread, start_chain};
 use crate::dispatch::{Dispatch, Route};
 use crate::lasting::lasting;
@@ -48,7 +46,11 @@ impl<C: Connector> Session<C> {
             _ => tools().fold(Fencing::NONE, |all, link| all.union(link.fencing())),
         };
         announce(run, links, fencing);
-        run.leave_marker(links.iter().any(|link| MEASURING.contains(&link.name())));
+        run.leave_marker(
+            links
+                .iter()
+                .any(|link| kp_launch::tools::ALL[..8].iter().any(|tool| tool.name == link.name())),
+        );
         let session: &'static Session<C> = lasting(Box::new(Session {
             threads,
             run,

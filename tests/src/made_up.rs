@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use kp_profile::{Kind, NodeId, Process, Profile, Stats, kprof};
+use kp_formats::kprof;
+use kp_profile::{Kind, NodeId, Process, Profile, Stats};
 
 /// One rank of a run of the space-time stack.
 pub struct MadeUp(pub Profile);

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use kp_formats::kprof;
 use kp_profile::memory::{Amount, Peak};
-use kp_profile::{NodeId, Profile, Stats, kprof};
+use kp_profile::{NodeId, Profile, Stats};
 
 use crate::{Output, Tool};
 

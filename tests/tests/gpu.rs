@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use kp_profile::tools;
+use kp_launch::tools;
 use kp_tests::{Exec, Kokkos, Output, Program, Tool, built_dir, library_file, project_dir};
 
 const STREAM_KERNELS: f64 = 20_000.0;
@@ -17,7 +17,7 @@ fn on_gpu(case: &str) -> Exec {
 }
 
 fn built_tools() -> impl Iterator<Item = &'static str> {
-    let names = tools::ALL.iter().map(|names| names[0]);
+    let names = tools::ALL.iter().map(|tool| tool.name);
     names.filter(|name| built_dir().join(library_file(name)).exists())
 }
 

@@ -1,6 +1,6 @@
 //! The timer and the stack in real programs, on Kokkos 3.4, 4.5 and 5.1.
 
-use kp_profile::upstream::dat;
+use kp_formats::upstream::dat;
 use kp_profile::{Summary, Views};
 use kp_tests::{Exec, Kokkos, Output, Program, Recorded, Script, Spy, Tool, sample};
 

@@ -1,6 +1,6 @@
 //! What the timer and the stack record of time, for programs that behave and programs that do not.
 
-use kp_profile::upstream::dat;
+use kp_formats::upstream::dat;
 use kp_profile::{Ending, Summary, Views};
 use kp_tests::{Kind, Label, Output, Script, Tool, View};
 

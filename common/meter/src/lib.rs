@@ -4,6 +4,7 @@
 //! goes to that span. Like time, a span's count includes those of the spans inside it.
 
 mod places;
+mod report;
 mod sections;
 mod tally;
 
@@ -15,7 +16,6 @@ use kp_core::{
     BriefLock, Connector, DeepCopy, Fencing, Finish, Info, Kernel, Kind, Label, Moment, Profile,
     Recorder, Recording, Run, Section, SectionAction, Start, ThreadRecorder, lock,
 };
-use kp_profile::terminal::{Options, Part, Report, USUAL_WIDTH};
 use kp_profile::{Summary, Views};
 pub use places::{find_library, stem_in};
 use sections::Sections;
@@ -215,7 +215,6 @@ impl<M: Meter> Connector for Metered<M> {
         let own = finish.summary(Views::FLAT);
         self.meter.finish(&own);
         let Some(summary) = finish.for_report(own) else { return };
-        let options = Options { width: Some(USUAL_WIDTH), ..Options::default() };
-        finish.print(|out| Report::new(&summary, options).write(out, &[Part::Overview]));
+        finish.print(|out| report::write(out, &summary));
     }
 }

@@ -7,9 +7,9 @@ use kp_core::{
     Connector, Fencing, Finish, Info, Moment, Profile, Recorder, Recording, Role, Start,
     ThreadRecorder,
 };
+use kp_formats::upstream::table::{self, Style};
+use kp_formats::upstream::{dat, timer_json, write_notes};
 use kp_profile::Views;
-use kp_profile::upstream::table::{self, Style};
-use kp_profile::upstream::{dat, timer_json, write_notes};
 
 const JSON: Setting<bool> = Setting::new(
     "KOKKOS_TOOLS_TIMER_JSON",

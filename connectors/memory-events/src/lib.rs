@@ -7,7 +7,7 @@ use kp_core::{
     Allocation, Balance, Clock, Connector, Finish, Info, Label, Moment, Profile, Recorder,
     Recording, Role, Start, ThreadRecorder, lock,
 };
-use kp_profile::upstream::memory_log::{self, Change, EVENTS_HEADER};
+use kp_formats::upstream::memory_log::{self, Change, EVENTS_HEADER};
 
 struct MemoryEvents {
     clock: Clock,

@@ -7,9 +7,9 @@ use kp_core::{
     Connector, Fencing, Finish, Info, Moment, Profile, Recorder, Recording, Role, Run, Start,
     ThreadRecorder, lock,
 };
+use kp_formats::upstream::{stack, write_notes};
 use kp_profile::Views;
 use kp_profile::text::quoted;
-use kp_profile::upstream::{stack, write_notes};
 
 const THRESHOLD: Setting<Percent> = Setting::new(
     "KP_THRESHOLD",

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use kp_profile::text::quoted;
-use kp_profile::tools::FILTER_VARIABLES;
 
 use super::foreign::{Foreign, entry_of};
 use super::list;
@@ -51,8 +50,9 @@ fn own_list(run: &Run, load_seq: usize) -> Vec<String> {
 }
 
 fn advise_filter(run: &Run, entries: &[String], tools: &[String]) {
-    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let Some(variable) = FILTER_VARIABLES.into_iter().find(is_set) else { return };
+    let Some(variable) = kp_launch::tools::ALL.iter().find_map(|tool| tool.set_switch()) else {
+        return;
+    };
     if let Some(first) = entries.first().filter(|_| !tools.iter().any(|tool| tool == FILTER)) {
         let filter = Path::new(first).with_file_name(format!("libkp_{FILTER}.so"));
         let list = format!("{};{}", filter.display(), entries.join(";"));

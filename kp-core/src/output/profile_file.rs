@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use kp_profile::kprof;
+use kp_formats::kprof;
 
 use crate::{Profile, Run, lock};
 

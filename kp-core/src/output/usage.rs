@@ -1,7 +1,7 @@
 //! The `.memspace_usage` files, which both memory tools write: one for each space.
 
+use kp_formats::upstream::memory_log::{usage_header, write_copy_volumes, write_usage};
 use kp_profile::Summary;
-use kp_profile::upstream::memory_log::{usage_header, write_copy_volumes, write_usage};
 
 use super::Stream;
 use crate::sys::process::high_water_kb;

@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use kp_profile::tools::{self, FILTER_VARIABLES, library_name};
+use kp_launch::tools::{self, Request, library_name};
 
 use crate::locate;
 use crate::output::shown;
@@ -50,7 +50,7 @@ pub fn variable(name: &str) -> Option<OsString> {
 }
 
 pub fn filter_variable() -> Option<&'static str> {
-    FILTER_VARIABLES.into_iter().find(|name| variable(name).is_some())
+    tools::ALL.iter().find(|tool| tool.name == FILTER)?.set_switch()
 }
 
 impl Link {
@@ -59,10 +59,9 @@ impl Link {
     }
 
     fn find(tool: &str) -> Result<Link> {
-        let packaged = tools::PACKAGED.iter().find(|(name, _)| tool.eq_ignore_ascii_case(name));
-        let path = match (library_name(tool), packaged) {
-            (Some(name), _) => return Link::ours(name),
-            (_, Some((name, files))) => {
+        let path = match Request::of(tool) {
+            Request::Ours(name) => return Link::ours(name),
+            Request::Packaged(name, files) => {
                 files.iter().find_map(|file| locate::packaged_library(file)).with_context(|| {
                     format!(
                         "{name}'s {} is not on LD_LIBRARY_PATH or CMAKE_PREFIX_PATH; load its \

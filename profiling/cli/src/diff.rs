@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use kp_profile::diff::{Diff, Side};
+use kp_analysis::diff::{Diff, Side};
+use kp_analysis::terminal;
+use kp_profile::Views;
 use kp_profile::text::{duration, general, quoted};
-use kp_profile::{Views, terminal};
 
 use crate::html;
 use crate::input::{Run, find_runs};

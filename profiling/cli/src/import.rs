@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use kp_profile::kprof;
+use kp_formats::kprof;
 use kp_profile::text::printable;
 use kp_rocprof::{Imported, Run, Tally};
 use rayon::prelude::*;

@@ -1,6 +1,6 @@
 //! The flags that decide how much of a table is shown, and how wide.
 
-use kp_profile::terminal::{Options, USUAL_WIDTH};
+use kp_analysis::terminal::{Options, USUAL_WIDTH};
 use terminal_size::{Width, terminal_size_of};
 
 #[derive(clap::Args, Clone, Default)]

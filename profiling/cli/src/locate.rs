@@ -21,7 +21,7 @@ pub fn our_folders() -> Vec<PathBuf> {
 
 /// The path of `libkp_NAME.so`.
 pub fn our_library(name: &str) -> Result<PathBuf> {
-    let (folders, file) = (our_folders(), format!("libkp_{name}.so"));
+    let (folders, file) = (our_folders(), kp_launch::tools::file_name(name));
     folders.iter().map(|folder| folder.join(&file)).find(|path| path.is_file()).with_context(|| {
         let folders: Vec<_> = folders.iter().map(|folder| shown(folder)).collect();
         format!("{file} is in none of {}; build or install it beside kp", folders.join(", "))

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use kp_profile::upstream::table::{self, Style};
-use kp_profile::upstream::timer_json;
-use kp_profile::{Summary, Views, notes};
+use kp_formats::notes;
+use kp_formats::upstream::table::{self, Style};
+use kp_formats::upstream::timer_json;
+use kp_profile::{Summary, Views};
 
 use crate::input::{Run, find_runs};
 use crate::output::{Stdout, exit_code, say_as, to_stdout};

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use kp_profile::terminal::{Options, Part, Report, Sort};
+use kp_analysis::terminal::{Options, Part, Report, Sort};
+use kp_formats::upstream::{self, stack, table};
 use kp_profile::text::printable;
-use kp_profile::upstream::{self, stack, table};
 use kp_profile::{Summary, Views};
 
 use crate::html;
@@ -149,7 +149,7 @@ fn print_classic(args: &Args) -> Result<ExitCode> {
 
 fn write_classic(out: &mut impl Write, summary: &Summary, threshold: f64) -> io::Result<()> {
     match summary.first.tool.as_str() {
-        "kernel_timer" | upstream::FLAT_SOURCE => {
+        "kernel_timer" | kp_profile::FLAT_SOURCE => {
             table::write(out, summary, table::Style::Timer, " ")?;
         }
         tool @ ("hwm" | "hwm_mpi") => {

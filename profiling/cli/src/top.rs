@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use kp_analysis::terminal::{Options, Part, Report, Whereabouts};
 use kp_profile::Views;
-use kp_profile::terminal::{Options, Part, Report, Whereabouts};
 use terminal_size::{Height, terminal_size_of};
 
 use crate::input::{choose, profiled_runs};

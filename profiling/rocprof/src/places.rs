@@ -1,7 +1,7 @@
 //! What the passes of one process share: names, paths of ranges and streams, each as a number.
 
 use hashbrown::HashMap;
-use kp_profile::spreadsheet::cell;
+use kp_formats::spreadsheet::cell;
 use kp_profile::{NameId, Names, NodeId, Tree, display_name};
 
 use crate::NOT_FROM_KOKKOS;

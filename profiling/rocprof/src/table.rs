@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use kp_profile::spreadsheet::{cell, is_formula};
+use kp_formats::spreadsheet::{cell, is_formula};
 use kp_profile::text::{decode, quoted};
 
 use crate::Progress;

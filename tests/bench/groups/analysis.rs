@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
 
-use kp_profile::upstream::dat;
-use kp_profile::{Kind, NodeId, Summary, Views, kprof};
+use kp_formats::kprof;
+use kp_formats::upstream::dat;
+use kp_profile::{Kind, NodeId, Summary, Views};
 use kp_tests::{Exec, MadeUp, Tool};
 use tempfile::TempDir;
 

@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use kp_profile::{NodeId, Profile, kprof};
+use kp_formats::kprof;
+use kp_profile::{NodeId, Profile};
 use kp_tests::{Exec, Output, Rocprof, Tool};
 use tempfile::TempDir;
 

@@ -50,7 +50,7 @@ fn openmp_partitions_have_a_track_each() {
 #[test]
 fn an_applications_timeline_has_each_call_that_the_timer_counted() {
     let output = Tool::new(format!("kernel_timer;{BOTH}")).run(Exec::dem(500, 10));
-    let profile = kp_profile::upstream::dat::read(&output.bytes(".dat")).unwrap();
+    let profile = kp_formats::upstream::dat::read(&output.bytes(".dat")).unwrap();
     let mut counted = BTreeMap::new();
     for (_, node) in profile.tree.iter().filter(|(_, node)| node.stats.calls > 0) {
         *counted.entry(profile.names[node.name].to_owned()).or_default() +=

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kp_profile::tools::{self, library_name};
+use kp_launch::tools::{self, library_name};
 
 use super::Remark::{self, Fine, Note, Problem};
 use crate::chain::{self, LIST, OLD_LIST, OUTPUT_DIR, variable};
@@ -20,11 +20,12 @@ const HOOKS: [&str; 4] = [
 const CHAIN_LINK: &str = "kp_link_v1";
 
 pub fn installation() -> Vec<Remark> {
-    let (found, missing): (Vec<&[&str]>, Vec<_>) =
-        tools::ALL.into_iter().partition(|names| locate::our_library(names[0]).is_ok());
-    let short =
-        |tools: &[&[&str]]| tools.iter().map(|names| names[1]).collect::<Vec<_>>().join(", ");
-    let mut remarks = vec![match locate::our_library(tools::ALL[0][0]) {
+    let (found, missing): (Vec<_>, Vec<_>) =
+        tools::ALL.iter().partition(|tool| locate::our_library(tool.name).is_ok());
+    let short = |tools: &[&tools::Tool]| {
+        tools.iter().map(|tool| tool.short_name()).collect::<Vec<_>>().join(", ")
+    };
+    let mut remarks = vec![match locate::our_library(tools::ALL[0].name) {
         Ok(path) => {
             Fine(format!("in {}: {}", shown(path.parent().unwrap_or(&path)), short(&found)))
         }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use hashbrown::HashMap;
-use kp_profile::spreadsheet::cell;
+use kp_formats::spreadsheet::cell;
 use kp_profile::text::percent;
 use kp_profile::{Kind, NodeId, Summary, View};
 

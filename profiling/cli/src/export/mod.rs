@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use kp_profile::{Node, Summary, Views, notes};
+use kp_formats::notes;
+use kp_profile::{Node, Summary, Views};
 
 use crate::input::Inputs;
 use crate::output::{say, to_file, to_stdout};

@@ -1,9 +1,10 @@
 //! The page of a comparison. Ranks, memory and findings are those of the new side.
 
-use kp_profile::diff::{Change, Diff, Entry, Side, Verdict};
+use kp_analysis::diff::{Change, Diff, Entry, Side, Verdict};
+use kp_formats::notes;
 use kp_profile::memory::Peak;
 use kp_profile::text::{counted, duration, size};
-use kp_profile::{Kind, Names, notes};
+use kp_profile::{Kind, Names};
 
 use super::data::{Page, Row, Table, Tile, Unit};
 use super::tables::{BY_KIND, Tables};

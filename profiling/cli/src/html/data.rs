@@ -1,6 +1,6 @@
 //! What the scripts of the page are given. `page/types.d.ts` says the same for them.
 
-use kp_profile::shorten::shorten;
+use kp_analysis::shorten::shorten;
 use kp_profile::text::printable;
 use kp_profile::{Kind, NameId, Names};
 use serde::{Serialize, Serializer};
@@ -28,7 +28,7 @@ pub struct Tile {
     pub value: String,
     pub detail: String,
     /// `slower` or `faster`, in a comparison.
-    pub tone: Option<kp_profile::diff::Verdict>,
+    pub tone: Option<kp_analysis::diff::Verdict>,
 }
 
 impl Tile {

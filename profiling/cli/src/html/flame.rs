@@ -1,7 +1,7 @@
 //! The frames of the flame graph, with means over processes.
 
 use hashbrown::HashSet;
-use kp_profile::diff::{Diff, Verdict};
+use kp_analysis::diff::{Diff, Verdict};
 use kp_profile::{Kind, Names, NodeId, Summary, Tree};
 
 use super::data::Flame;

@@ -11,8 +11,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kp_analysis::diff::Diff;
 use kp_profile::Summary;
-use kp_profile::diff::Diff;
 
 use self::data::Page;
 use crate::output::{say, shown, to_file, to_stdout};

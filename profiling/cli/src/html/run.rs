@@ -1,7 +1,9 @@
 //! The page of one run.
 
+use kp_analysis::findings;
+use kp_formats::notes;
 use kp_profile::text::{counted, duration, percent, printable, size};
-use kp_profile::{Kind, Process, Summary, findings, notes};
+use kp_profile::{Kind, Process, Summary};
 
 use super::data::{Page, Tile};
 use super::flame;

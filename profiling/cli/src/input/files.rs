@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hashbrown::HashSet;
+use kp_formats::{kprof, upstream};
+use kp_profile::Profile;
 use kp_profile::text::size;
-use kp_profile::{Profile, kprof, upstream};
 use rayon::prelude::*;
 
 use crate::output::{say, shown};

@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use foldhash::quality::FixedState;
 use hashbrown::{HashMap, HashSet};
-use kp_profile::kprof::{self, Identity};
+use kp_formats::kprof::{self, Identity};
+use kp_launch::tools;
+use kp_profile::Profile;
 use kp_profile::text::{counted, duration, printable};
-use kp_profile::{Profile, tools};
 use rayon::prelude::*;
 
 use super::files::{Format, Source};
@@ -131,7 +132,7 @@ fn identify(source: Source, tool: Option<&str>, buffer: &mut Vec<u8>) -> Result<
         Some(found) => found,
         None => Identity::from(source.read(buffer)?.process),
     };
-    let order = tools::MEASURING.iter().position(|name| *name == found.tool);
+    let order = tools::ALL.iter().position(|tool| tool.name == found.tool);
     Ok(Card {
         process: match found.id.is_empty() {
             true => hash(&source.path),
@@ -232,7 +233,7 @@ fn without_repeats(mut theirs: Vec<Source>, cards: &[Card]) -> Result<Vec<Source
     let unless_known = |buffer: &mut Vec<u8>, source: Source| {
         let seconds = match source.format {
             Format::Dat => {
-                source.blame(kp_profile::upstream::dat::scan(source.read_bytes(buffer)?, drop))?
+                source.blame(kp_formats::upstream::dat::scan(source.read_bytes(buffer)?, drop))?
             }
             _ => source.read(buffer)?.process.seconds,
         };

@@ -1,8 +1,8 @@
 //! Adding up the processes of a run, on all cores.
 
 use anyhow::{Result, ensure};
+use kp_formats::upstream::dat;
 use kp_profile::text::ranges;
-use kp_profile::upstream::dat;
 use kp_profile::{Profile, Summary, Views};
 use rayon::prelude::*;
 

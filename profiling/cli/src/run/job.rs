@@ -11,7 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use kp_profile::launcher::Launch;
+use kp_launch::Launch;
 
 use crate::chain::variable;
 use crate::output::{say, shown};

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use kp_analysis::terminal::{Part, Report};
 use kp_profile::Views;
-use kp_profile::terminal::{Part, Report};
 
 use crate::input::{Run, profiled_runs};
 use crate::layout::Layout;

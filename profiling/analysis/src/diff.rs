@@ -1,0 +1,208 @@
+//! What changed between two sets of runs, and whether it is more than their noise.
+
+use hashbrown::HashMap;
+use serde::Serialize;
+
+use kp_profile::text::percent;
+use kp_profile::{Kind, Summary};
+
+/// Student's t that chance exceeds, in either direction, once in a hundred: by degrees of freedom.
+const T_99: [(u32, f64); 14] = [
+    (1, 63.657),
+    (2, 9.925),
+    (3, 5.841),
+    (4, 4.604),
+    (5, 4.032),
+    (6, 3.707),
+    (7, 3.499),
+    (8, 3.355),
+    (10, 3.169),
+    (12, 3.055),
+    (15, 2.947),
+    (20, 2.845),
+    (30, 2.750),
+    (60, 2.660),
+];
+
+/// One quantity over the runs of one side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Sample {
+    pub runs: u32,
+    pub mean: f64,
+    /// The sum of the squared distances from the mean.
+    squares: f64,
+}
+
+impl Sample {
+    fn add(&mut self, value: f64) {
+        self.runs += 1;
+        let step = value - self.mean;
+        self.mean += step / f64::from(self.runs);
+        self.squares += step * (value - self.mean);
+    }
+
+    /// A run that lacks an entry spent no time in it.
+    fn padded_to(mut self, runs: u32) -> Sample {
+        (self.runs..runs).for_each(|_| self.add(0.0));
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    /// No change, or none beyond the noise.
+    Same,
+    New,
+    Vanished,
+}
+
+/// Seconds before and after.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Change {
+    pub old: Sample,
+    pub new: Sample,
+    /// The largest difference that the scatter of the runs explains. Two runs cannot tell.
+    pub noise_seconds: Option<f64>,
+    pub verdict: Verdict,
+}
+
+impl Change {
+    fn new(old: Sample, new: Sample) -> Change {
+        let freedom = (old.runs + new.runs).saturating_sub(2);
+        let noise_seconds = T_99.iter().rfind(|row| row.0 <= freedom).map(|(_, t)| {
+            let variance = (old.squares + new.squares) / f64::from(freedom);
+            t * (variance * (1.0 / f64::from(old.runs) + 1.0 / f64::from(new.runs))).sqrt()
+        });
+        let verdict = match new.mean - old.mean {
+            growth if growth.abs() <= noise_seconds.unwrap_or(0.0) => Verdict::Same,
+            growth if growth > 0.0 => Verdict::Slower,
+            _ => Verdict::Faster,
+        };
+        Change { old, new, noise_seconds, verdict }
+    }
+
+    /// Positive if the new side is slower.
+    pub fn seconds(&self) -> f64 {
+        self.new.mean - self.old.mean
+    }
+
+    pub fn percent(&self) -> f64 {
+        percent(self.seconds(), self.old.mean)
+    }
+}
+
+/// A name of the flat view. Its times and calls are means over processes and then over runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub kind: Kind,
+    pub name: String,
+    pub change: Change,
+    pub old_calls: f64,
+    pub new_calls: f64,
+}
+
+/// Repeated runs of one version of a program.
+#[derive(Clone, Debug, Default)]
+pub struct Side {
+    /// All the runs added up, so its means are over every process of every run.
+    pub summary: Summary,
+    run_time: Sample,
+    kernel_time: Sample,
+    /// The time of each name, and its calls summed over the runs.
+    entries: HashMap<(Kind, String), (Sample, f64)>,
+}
+
+impl Side {
+    /// Needs the flat view.
+    pub fn add_run(&mut self, mut run: Summary) {
+        let processes = f64::from(run.processes.max(1));
+        self.run_time.add(run.seconds.max);
+        self.kernel_time.add(run.kernel_seconds() / processes);
+        for (_, node) in run.flat.tree.iter() {
+            let entry = self.entries.entry((node.kind, run.names[node.name].to_owned()));
+            let (time, calls) = entry.or_default();
+            time.add(node.stats.seconds / processes);
+            *calls += node.stats.calls as f64 / processes;
+        }
+        let mut notes = std::mem::take(&mut run.notes);
+        notes.retain(|note| !self.summary.notes.contains(note));
+        self.summary.merge(run);
+        self.summary.notes.append(&mut notes);
+    }
+
+    pub fn runs(&self) -> u32 {
+        self.run_time.runs
+    }
+
+    /// The timer and kokkos-tools' files have no copies or fences; that is no sign that they vanished.
+    fn can_record(&self, kind: Kind) -> bool {
+        let tool = self.summary.first.tool.as_str();
+        match kind {
+            Kind::Copy if tool == kp_formats::upstream::STACK_JSON_SOURCE => true,
+            Kind::Copy | Kind::Fence => !self.summary.is_flat_only() && tool != "kernel_timer",
+            Kind::Section => !self.summary.is_flat_only(),
+            _ => true,
+        }
+    }
+
+    /// The time and the calls in a run, if any run has the entry.
+    fn entry(&self, key: &(Kind, String)) -> (Sample, Option<f64>) {
+        let found = self.entries.get(key);
+        let time = found.map_or_else(Sample::default, |entry| entry.0).padded_to(self.runs());
+        (time, found.map(|entry| entry.1 / f64::from(self.runs())))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Diff {
+    pub old: Side,
+    pub new: Side,
+    /// That of the slowest rank.
+    pub run_time: Change,
+    pub kernel_time: Change,
+    /// The largest change in seconds first, in either direction.
+    pub entries: Vec<Entry>,
+}
+
+impl Diff {
+    pub fn new(old: Side, new: Side) -> Diff {
+        let added = new.entries.keys().filter(|key| !old.entries.contains_key(*key));
+        let keys = old.entries.keys().chain(added);
+        let keys = keys.filter(|(kind, _)| old.can_record(*kind) && new.can_record(*kind));
+        let compare = |key: &(Kind, String)| {
+            let ((before, old_calls), (after, new_calls)) = (old.entry(key), new.entry(key));
+            let mut change = Change::new(before, after);
+            match (old_calls, new_calls) {
+                (None, _) => change.verdict = Verdict::New,
+                (_, None) => change.verdict = Verdict::Vanished,
+                _ => {}
+            }
+            let (old_calls, new_calls) = (old_calls.unwrap_or(0.0), new_calls.unwrap_or(0.0));
+            Entry { kind: key.0, name: key.1.clone(), change, old_calls, new_calls }
+        };
+        let mut entries: Vec<_> = keys.map(compare).collect();
+        entries.sort_unstable_by(|a, b| {
+            let by_size = b.change.seconds().abs().total_cmp(&a.change.seconds().abs());
+            by_size.then_with(|| (&a.name, a.kind).cmp(&(&b.name, b.kind)))
+        });
+        let run_time = Change::new(old.run_time, new.run_time);
+        let kernel_time = Change::new(old.kernel_time, new.kernel_time);
+        Diff { old, new, run_time, kernel_time, entries }
+    }
+
+    /// What got slower by more than `limit_percent` and more than its noise: the two totals, and
+    /// the entries that take at least `min_share_percent` of the new run time.
+    pub fn regressions(&self, limit_percent: f64, min_share_percent: f64) -> Vec<(&str, &Change)> {
+        let entries = self.entries.iter().map(|entry| (entry.name.as_str(), &entry.change));
+        let share = |change: &Change| percent(change.new.mean, self.run_time.new.mean);
+        [("run time", &self.run_time), ("time in kernels", &self.kernel_time)]
+            .into_iter()
+            .chain(entries.filter(|(_, change)| share(change) >= min_share_percent))
+            .filter(|(_, change)| change.verdict == Verdict::Slower)
+            .filter(|(_, change)| change.percent() > limit_percent)
+            .collect()
+    }
+}

@@ -1,0 +1,217 @@
+//! What in a profile is worth a change to the program, each with its evidence.
+
+use serde::Serialize;
+
+use crate::shorten;
+use kp_profile::memory::{Amount, Site};
+use kp_profile::text::{counted, duration, percent, printable, size};
+use kp_profile::{Kind, Node, NodeId, Summary, UNLABELLED, copy};
+
+/// Calls or allocations on each rank from which on something is taken to be in a loop.
+const REPEATED: u64 = 100;
+/// The share of the run that a cost in time must reach.
+const MIN_PERCENT: f64 = 5.0;
+/// About what a launch costs: on a device, with host threads, and with neither.
+const LAUNCH_SECONDS: [f64; 3] = [10e-6, 2e-6, 0.1e-6];
+const MIN_IMBALANCE_PERCENT: f64 = 20.0;
+/// One interruption by the system can put a rank this far behind.
+const MIN_LAG_SECONDS: f64 = 0.02;
+const NAME_WIDTH: usize = 70;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topic {
+    Imbalance,
+    ShortKernels,
+    RepeatedCopies,
+    Reallocation,
+    Unlabelled,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub topic: Topic,
+    pub text: String,
+}
+
+/// At most one for each topic. Needs the flat view.
+pub fn find(summary: &Summary) -> Vec<Finding> {
+    let evidence = Evidence { summary, ranks: summary.processes.max(1).into() };
+    let findings = [
+        (Topic::Imbalance, evidence.imbalance()),
+        (Topic::ShortKernels, evidence.short_kernels()),
+        (Topic::RepeatedCopies, evidence.repeated_copies()),
+        (Topic::Reallocation, evidence.reallocation()),
+        (Topic::Unlabelled, evidence.unlabelled()),
+    ];
+    findings.into_iter().filter_map(|(topic, text)| Some(Finding { topic, text: text? })).collect()
+}
+
+struct Evidence<'a> {
+    summary: &'a Summary,
+    ranks: u64,
+}
+
+/// Rows of the flat view that together take a share of the run worth speaking of.
+struct Group<'a> {
+    count: u64,
+    calls: u64,
+    bytes: f64,
+    percent: f64,
+    longest: &'a Node,
+}
+
+fn named(name: &str) -> String {
+    format!("\"{}\"", shorten::fit(&printable(name), NAME_WIDTH))
+}
+
+impl Evidence<'_> {
+    fn group(&self, belongs: impl Fn(&Node, &str) -> bool) -> Option<Group<'_>> {
+        let rows = self.summary.flat.tree.iter().map(|(_, node)| node);
+        let rows: Vec<_> = rows.filter(|row| belongs(row, &self.summary.names[row.name])).collect();
+        let seconds = rows.iter().map(|row| row.stats.seconds).sum();
+        let group = Group {
+            count: rows.len() as u64,
+            calls: rows.iter().fold(0, |calls, row| row.stats.calls.saturating_add(calls)),
+            bytes: rows.iter().map(|row| row.stats.bytes as f64).sum(),
+            percent: percent(seconds, self.summary.whole_seconds()).min(100.0),
+            longest: rows.iter().max_by(|a, b| a.stats.seconds.total_cmp(&b.stats.seconds))?,
+        };
+        (group.percent >= MIN_PERCENT).then_some(group)
+    }
+
+    fn name(&self, node: &Node) -> String {
+        named(&self.summary.names[node.name])
+    }
+
+    fn imbalance(&self) -> Option<String> {
+        let Summary { flat, processes, seconds, .. } = self.summary;
+        let lag = |id: NodeId| flat.spread(id).max - flat.spread(id).mean(*processes);
+        let (id, kernel) = (flat.tree.iter())
+            .filter(|(_, node)| node.kind.is_kernel())
+            .filter(|(id, _)| {
+                flat.spread(*id).imbalance_percent(*processes) >= MIN_IMBALANCE_PERCENT
+            })
+            .max_by(|a, b| lag(a.0).total_cmp(&lag(b.0)))?;
+        let (spread, share) = (flat.spread(id), percent(lag(id), seconds.max));
+        // Snapshots are taken at different moments, which would pass for imbalance.
+        (share >= MIN_PERCENT && lag(id) >= MIN_LAG_SECONDS && self.summary.partial == 0).then(|| {
+            format!(
+                "Imbalance: {} takes {} on rank {} and {} on average. The difference is {share:.0}% \
+                 of the run.",
+                self.name(kernel),
+                duration(spread.max),
+                spread.max_rank,
+                duration(spread.mean(*processes)),
+            )
+        })
+    }
+
+    fn launch_seconds(&self) -> f64 {
+        let Summary { first, memory, .. } = self.summary;
+        let [device, threads, serial] = LAUNCH_SECONDS;
+        let back_end = first.metadata.get("Default Device").map_or("", String::as_str);
+        let is_device =
+            |name: &str| kp_profile::memory::family_of(name).is_some_and(|f| f != "HOST");
+        if back_end.contains("Serial") {
+            serial
+        } else if memory.spaces.iter().any(|space| is_device(&space.name))
+            || ["Cuda", "HIP", "SYCL", "Target", "ACC"].iter().any(|name| back_end.contains(name))
+        {
+            device
+        } else {
+            threads
+        }
+    }
+
+    fn short_kernels(&self) -> Option<String> {
+        let launch = self.launch_seconds();
+        let short = self.group(|node, _| {
+            node.kind.is_kernel()
+                && node.stats.calls >= REPEATED * self.ranks
+                && node.stats.seconds_per_call() < launch
+        })?;
+        Some(format!(
+            "Short kernels: {} of {} that average under {}, about what a launch costs, take {:.0}% \
+             of the run; most is {}, at {} a call. Fuse them or give each more work.",
+            counted(short.calls, "call"),
+            counted(short.count, "kernel"),
+            duration(launch),
+            short.percent,
+            self.name(short.longest),
+            duration(short.longest.stats.seconds_per_call()),
+        ))
+    }
+
+    fn repeated_copies(&self) -> Option<String> {
+        let copies = self.group(|node, name| {
+            node.kind == Kind::Copy
+                && node.stats.calls >= REPEATED * self.ranks
+                && copy::parts(name).is_some_and(|(_, from, to)| from != to)
+        })?;
+        Some(format!(
+            "Repeated copies: {} copies between spaces move {} in {:.0}% of the run; most is {}, \
+             {} times. Keep the data in one space, or copy less often.",
+            copies.calls,
+            size(copies.bytes),
+            copies.percent,
+            shorten::fit(&printable(&self.summary.names[copies.longest.name]), NAME_WIDTH),
+            copies.longest.stats.calls,
+        ))
+    }
+
+    fn reallocation(&self) -> Option<String> {
+        let Summary { memory, top_down, names, .. } = self.summary;
+        let is_churned = |site: &&Site| {
+            site.allocated.bytes > 0
+                && site.allocated.count.saturating_sub(site.live.count) >= REPEATED * self.ranks
+        };
+        // Many Views of one label that live side by side are freed too, but all are at the peak.
+        let mut at_peak = vec![0u64; memory.sites.len()];
+        for (site, held) in memory.spaces.iter().flat_map(|peak| &peak.holders) {
+            at_peak[*site as usize] = held.count.saturating_mul(2 * self.ranks);
+        }
+        let sites = memory.sites.iter().zip(at_peak).filter(|(site, n)| site.allocated.count > *n);
+        let sites: Vec<_> = sites.map(|(site, _)| site).filter(is_churned).collect();
+        let worst = sites.iter().max_by_key(|site| site.allocated.bytes)?;
+        let mut total = Amount::default();
+        sites.iter().for_each(|site| total.add(site.allocated));
+        let place = top_down.tree.lineage(worst.node).next();
+        Some(format!(
+            "Allocation in a loop: {} allocated and freed {} times, {} in all; most is {}{}, {} \
+             times. Allocate once and reuse.",
+            if sites.len() == 1 {
+                "1 View is".into()
+            } else {
+                format!("{} Views are", sites.len())
+            },
+            total.count,
+            size(total.bytes as f64),
+            named(&names[worst.name]),
+            place.map_or(String::new(), |node| format!(" in {}", self.name(node))),
+            worst.allocated.count,
+        ))
+    }
+
+    fn unlabelled(&self) -> Option<String> {
+        let kernels = self.group(|node, name| node.kind.is_kernel() && is_type_name(name))?;
+        Some(format!(
+            "Unlabelled kernels: {:.0}% of the run is in {} that only the functor's type names; \
+             most is {}. Pass a label as the first argument.",
+            kernels.percent,
+            counted(kernels.count, "kernel"),
+            self.name(kernels.longest),
+        ))
+    }
+}
+
+/// Kokkos names an unlabelled kernel after its functor. A plain class name could as well be a
+/// label, so only lambdas and templates in a namespace count.
+fn is_type_name(name: &str) -> bool {
+    let is_lambda =
+        ["{lambda(", "<lambda(", "(lambda at ", "::$_"].iter().any(|m| name.contains(m));
+    let is_template = name.split_once('<').is_some_and(|(class, _)| {
+        class.contains("::") && !class.contains([' ', '[']) && !class.starts_with("Kokkos::")
+    });
+    name == UNLABELLED || is_lambda || is_template && name.contains('>')
+}

@@ -1,0 +1,82 @@
+//! A comparison as text.
+
+use std::io::{self, Write};
+
+use super::{Options, Row, Table, write_wrapped};
+use crate::diff::{Change, Diff, Entry, Side, Verdict};
+use kp_formats::notes;
+use kp_profile::text::{counted, duration, quantity};
+
+const USUAL_ROWS: usize = 15;
+
+pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::Result<()> {
+    let knows_noise = diff.run_time.noise_seconds.is_some();
+    for line in describe("Old", &diff.old).chain(describe("New", &diff.new)) {
+        write_wrapped(out, &line, "  ", options.width)?;
+    }
+    if !knows_noise {
+        let hint = "With one run on each side, noise cannot be told from change.";
+        write_wrapped(out, hint, "  ", options.width)?;
+    }
+    let table = |title: &str, further: &[&str]| {
+        let noise = if knows_noise { &["noise"][..] } else { &[] };
+        let columns = [&["change", "percent"], noise, &["old", "new"], further].concat();
+        Table { optional: &["kind", "old", "calls"], ..Table::new(title, &columns) }
+    };
+    let totals = [("run time", &diff.run_time), ("time in kernels", &diff.kernel_time)];
+    let totals = table("Totals", &[]).with_rows(totals, usize::MAX, |(name, change)| {
+        let within = knows_noise && change.verdict == Verdict::Same;
+        Row::new(cells(change), format!("{name}{}", if within { " (within noise)" } else { "" }))
+    });
+    totals.write(out, options.width)?;
+    let with = |verdict| {
+        let wanted = |entry: &&Entry| options.filter.is_none_or(|filter| filter(&entry.name));
+        diff.entries.iter().filter(move |entry| entry.change.verdict == verdict).filter(wanted)
+    };
+    for (title, verdict) in [
+        ("Slower", Verdict::Slower),
+        ("Faster", Verdict::Faster),
+        ("New", Verdict::New),
+        ("Vanished", Verdict::Vanished),
+    ] {
+        let limit = options.top.unwrap_or(USUAL_ROWS);
+        let entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
+        entries.write(out, options.width)?;
+    }
+    match with(Verdict::Same).count() {
+        0 => Ok(()),
+        same if knows_noise => writeln!(out, "\nWithin noise: {}", counted(same as u64, "name")),
+        same => writeln!(out, "\nUnchanged: {}", counted(same as u64, "name")),
+    }
+}
+
+fn describe(title: &str, side: &Side) -> impl Iterator<Item = String> {
+    let mut line = format!("{title}: {}", counted(side.runs().into(), "run"));
+    if side.summary.processes > side.runs() {
+        let ranks = f64::from(side.summary.processes) / f64::from(side.runs());
+        line += &format!(" of {} ranks; entries are means over ranks", quantity(ranks));
+    }
+    let notes = notes::caveats(&side.summary).into_iter().map(|note| format!("  {note}"));
+    [line].into_iter().chain(notes)
+}
+
+fn cells(change: &Change) -> Vec<String> {
+    let sign = if change.seconds() > 0.0 { "+" } else { "" };
+    let mut cells = vec![format!("{sign}{}", duration(change.seconds()))];
+    cells.push(match change.old.mean > 0.0 {
+        true => format!("{:+.1}%", change.percent()),
+        false => "-".into(),
+    });
+    cells.extend(change.noise_seconds.map(duration));
+    cells.extend([change.old.mean, change.new.mean].map(duration));
+    cells
+}
+
+fn row(entry: &Entry) -> Row {
+    let [old, new] = [entry.old_calls, entry.new_calls].map(|calls| format!("{:.0}", calls.ceil()));
+    let calls = if old == new { new } else { format!("{old} -> {new}") };
+    Row::new(
+        cells(&entry.change).into_iter().chain([calls, entry.kind.as_str().into()]),
+        &entry.name,
+    )
+}

@@ -1,0 +1,194 @@
+//! The tables of time: flat lists, trees, and the spread over ranks.
+
+use super::{Report, Row, Sort, Table};
+use kp_formats::upstream::stack::DEFAULT_THRESHOLD_PERCENT;
+use kp_profile::text::{duration, percent, quantity};
+use kp_profile::{Children, Kind, Node, NodeId, Spread, View};
+
+const SPREAD_COLUMNS: [&str; 4] = ["min", "max", "imbalance", "slowest"];
+const OPTIONAL_COLUMNS: &[&str] = &["min", "per call", "kind", "max", "self"];
+const OVERVIEW_THRESHOLD_PERCENT: f64 = 1.0;
+
+impl Report<'_> {
+    pub(super) fn kernels(&self, limit: usize) -> Table {
+        self.flat("Kernels", Kind::is_kernel, &self.options.sort, limit)
+    }
+
+    pub(super) fn regions(&self, limit: usize) -> Table {
+        self.flat("Regions", |kind| kind == Kind::Region, &self.options.sort, limit)
+    }
+
+    pub(super) fn sections(&self, limit: usize) -> Table {
+        self.flat("Sections", |kind| kind == Kind::Section, &self.options.sort, limit)
+    }
+
+    pub(super) fn fences(&self, limit: usize) -> Table {
+        self.flat("The program's fences", |kind| kind == Kind::Fence, &self.options.sort, limit)
+    }
+
+    pub(super) fn ranks(&self, limit: usize) -> Vec<Table> {
+        if !self.has_ranks() {
+            return Vec::new();
+        }
+        let seconds = &self.summary.seconds;
+        let mut whole = Table::new("Ranks", &[&["mean"], &SPREAD_COLUMNS[..]].concat());
+        let cells = [duration(self.mean(seconds.sum))].into_iter().chain(self.spread(seconds));
+        whole.rows.push(Row::new(cells, "run time"));
+        let kinds = |kind: Kind| kind.is_kernel() || kind == Kind::Region;
+        vec![whole, self.flat("By time that the slowest rank adds", kinds, &Sort::Imbalance, limit)]
+    }
+
+    /// The rows of the flat view that are of the `wanted` kinds and pass the filter, in order.
+    pub(super) fn flat_rows(&self, wanted: impl Fn(Kind) -> bool, sort: &Sort) -> Vec<NodeId> {
+        let (view, names) = (&self.summary.flat, &self.summary.names);
+        let keep = |node: &Node| {
+            !self.summary.first.untimed && wanted(node.kind) && self.wants(&names[node.name])
+        };
+        self.sorted(view, view.tree.children(names, keep).of(NodeId::ROOT), sort)
+    }
+
+    fn flat(&self, title: &str, wanted: fn(Kind) -> bool, sort: &Sort, limit: usize) -> Table {
+        let view = &self.summary.flat;
+        let row = |id| self.row(view, id, view.tree[id].stats.seconds_per_call());
+        self.table(title, view, "per call").with_rows(self.flat_rows(wanted, sort), limit, row)
+    }
+
+    pub(super) fn top_down(&self, limit: usize) -> Table {
+        let view = &self.summary.top_down;
+        self.tree("Top-down", view, Kind::is_structural, DEFAULT_THRESHOLD_PERCENT, limit)
+    }
+
+    pub(super) fn bottom_up(&self, limit: usize) -> Table {
+        let (title, view) = ("Bottom-up: own time, then callers", &self.summary.bottom_up);
+        self.tree(title, view, Kind::is_structural, DEFAULT_THRESHOLD_PERCENT, limit)
+    }
+
+    pub(super) fn region_tree(&self, limit: usize) -> Table {
+        if self.summary.is_flat_only() {
+            return self.regions(limit);
+        }
+        let regions = |kind| kind == Kind::Region;
+        self.tree("Regions", &self.summary.top_down, regions, OVERVIEW_THRESHOLD_PERCENT, limit)
+    }
+
+    fn tree(
+        &self,
+        title: &str,
+        view: &View,
+        wanted: fn(Kind) -> bool,
+        usual_threshold: f64,
+        limit: usize,
+    ) -> Table {
+        // The regions of a flat file would pass for siblings of the kernels inside them.
+        if self.summary.is_flat_only() || self.summary.first.untimed {
+            return Table::default();
+        }
+        let usual = if self.options.filter.is_some() { 0.0 } else { usual_threshold };
+        let threshold = self.options.threshold_percent.unwrap_or(usual);
+        let mut shown = self.eligible(view, wanted, threshold);
+        let more = shown.len().saturating_sub(limit);
+        // A parent is at least as long as its child, so the longest entries form a tree.
+        shown.sort_by(|a, b| view.tree[*b].stats.seconds.total_cmp(&view.tree[*a].stats.seconds));
+        let mut kept = vec![false; view.tree.slots()];
+        for &(mut id) in shown.iter().take(limit) {
+            while id != NodeId::ROOT && !std::mem::replace(&mut kept[id.index()], true) {
+                id = view.tree[id].parent;
+            }
+        }
+        let mut order = Vec::new();
+        let children = view.tree.children(&self.summary.names, |_| true);
+        self.walk(view, &children, &kept, (NodeId::ROOT, 0), &mut order);
+        let own = std::ptr::eq(view, &self.summary.top_down).then(|| view.tree.self_seconds());
+        let row = |(id, depth): (NodeId, usize)| {
+            let per_call = view.tree[id].stats.seconds_per_call();
+            let extra = own.as_ref().map_or(per_call, |own| self.mean(own[id.index()]));
+            Row { depth, ..self.row(view, id, extra) }
+        };
+        let table = self.table(title, view, if own.is_some() { "self" } else { "per call" });
+        Table { more, ..table.with_rows(order, usize::MAX, row) }
+    }
+
+    /// The nodes above the threshold that match the filter, are inside a match, or lead to one.
+    fn eligible(&self, view: &View, wanted: fn(Kind) -> bool, threshold: f64) -> Vec<NodeId> {
+        let mut marked = vec![false; view.tree.slots()];
+        for (id, node) in view.tree.iter() {
+            marked[id.index()] = wanted(node.kind)
+                && percent(node.stats.seconds, self.whole_seconds) >= threshold
+                && (marked[node.parent.index()] || self.wants(&self.summary.names[node.name]));
+        }
+        for (id, node) in view.tree.iter().rev() {
+            marked[node.parent.index()] |= marked[id.index()];
+        }
+        view.tree.iter().map(|(id, _)| id).filter(|id| marked[id.index()]).collect()
+    }
+
+    fn walk(
+        &self,
+        view: &View,
+        children: &Children,
+        kept: &[bool],
+        (parent, depth): (NodeId, usize),
+        order: &mut Vec<(NodeId, usize)>,
+    ) {
+        for id in self.sorted(view, children.of(parent), &self.options.sort) {
+            if kept[id.index()] {
+                order.push((id, depth));
+                self.walk(view, children, kept, (id, depth + 1), order);
+            }
+        }
+    }
+
+    /// `by_time` decides ties.
+    fn sorted(&self, view: &View, by_time: &[NodeId], sort: &Sort) -> Vec<NodeId> {
+        let measure = |id: NodeId| match sort {
+            Sort::Calls => view.tree[id].stats.calls as f64,
+            Sort::PerCall => view.tree[id].stats.seconds_per_call(),
+            Sort::Imbalance => view.spread(id).max - self.mean(view.spread(id).sum),
+            Sort::Counter(name) => view.tree.counter(name, id),
+            Sort::Time | Sort::Name => 0.0,
+        };
+        let mut ids = by_time.to_vec();
+        match sort {
+            Sort::Name => ids.sort_by_key(|&id| &self.summary.names[view.tree[id].name]),
+            _ => ids.sort_by(|&a, &b| measure(b).total_cmp(&measure(a))),
+        }
+        ids
+    }
+
+    fn table(&self, title: &str, view: &View, extra_column: &str) -> Table {
+        let mut columns = vec!["time", "share", "calls", extra_column];
+        if self.has_ranks() {
+            columns.extend(SPREAD_COLUMNS);
+        }
+        columns.extend(view.tree.counter_names());
+        columns.push("kind");
+        Table { optional: OPTIONAL_COLUMNS, ..Table::new(self.of_means(title), &columns) }
+    }
+
+    fn row(&self, view: &View, id: NodeId, extra_seconds: f64) -> Row {
+        let Node { kind, name, stats, .. } = view.tree[id];
+        let mut cells = vec![
+            duration(self.mean(stats.seconds)),
+            self.share(stats.seconds),
+            self.per_rank(stats.calls).to_string(),
+            duration(extra_seconds),
+        ];
+        if self.has_ranks() {
+            cells.extend(self.spread(&view.spread(id)));
+        }
+        let counter = |name| quantity(self.mean(view.tree.counter(name, id)));
+        cells.extend(view.tree.counter_names().map(counter));
+        cells.push(kind.as_str().into());
+        Row::new(cells, &self.summary.names[name])
+    }
+
+    fn spread(&self, spread: &Spread) -> [String; 4] {
+        let processes = self.summary.processes;
+        [
+            duration(spread.min(processes)),
+            duration(spread.max),
+            format!("{:.0}%", spread.imbalance_percent(processes)),
+            spread.max_rank.to_string(),
+        ]
+    }
+}

@@ -1,0 +1,81 @@
+//! What a reader must know before trusting a report's numbers. Every layout prints these.
+
+use kp_profile::text::{counted, duration, general, quoted};
+use kp_profile::{Ending, OpenSpan, Process, Summary};
+
+/// How many open spans of one thread are named; those in the middle give way.
+const MAX_NAMED: usize = 8;
+
+pub fn caveats(summary: &Summary) -> Vec<String> {
+    let mut notes = summary.notes.clone();
+    let first = &summary.first;
+    match (summary.partial, summary.processes) {
+        (0, _) if first.ending == Ending::Exited => {
+            notes.push("The program exited without Kokkos::finalize.".into());
+        }
+        (0, _) => {}
+        (_, 1) => notes.push(format!(
+            "PARTIAL: a snapshot taken {} into a run that was killed or is still going.",
+            duration(first.seconds)
+        )),
+        (partial, all) => notes.push(format!(
+            "PARTIAL: {partial} of {all} ranks were killed or are still going; their last snapshots are used."
+        )),
+    }
+    notes.extend(summary.unfinished.iter().flat_map(open_spans));
+    if let Some(percent) = first.sampled_percent {
+        notes.push(format!(
+            "Sampled: {}% of kernel calls were timed. Counts are exact; kernel times are estimated totals.",
+            general(percent)
+        ));
+    }
+    if first.filtered {
+        notes.push("Filtered: kernels that the filter dropped are not counted.".into());
+    }
+    if first.untimed {
+        notes.push("Memory only: nothing was timed.".into());
+    }
+    if summary.missed_fences > 0 {
+        notes.push(format!(
+            "{} lacked a fence, so device work may be counted under a later entry.",
+            counted(summary.missed_fences, "clock reading")
+        ));
+    }
+    let whole = summary.whole_seconds();
+    if whole > summary.seconds.sum * 1.01 {
+        notes.push(format!(
+            "The recorded time ({}) is above the run time, as when threads overlap; shares are of the former.",
+            duration(whole)
+        ));
+    }
+    notes
+}
+
+/// One line for each thread that was inside something.
+pub fn open_spans(process: &Process) -> Vec<String> {
+    let threads: Vec<_> = process.open.chunk_by(|a, b| a.thread == b.thread).collect();
+    let rank = process.rank.map_or(String::new(), |rank| format!(" on rank {rank}"));
+    let describe = |span: &OpenSpan| match process.untimed {
+        true => format!("{} [{}]", quoted(&span.name), span.kind.as_str()),
+        false => {
+            format!(
+                "{} [{}] for {}",
+                quoted(&span.name),
+                span.kind.as_str(),
+                duration(span.seconds)
+            )
+        }
+    };
+    let line = |spans: &&[OpenSpan]| {
+        let mut parts: Vec<_> = spans.iter().map(describe).collect();
+        if parts.len() > MAX_NAMED {
+            parts.splice(MAX_NAMED / 2..parts.len() - MAX_NAMED / 2, ["...".to_owned()]);
+        }
+        let thread = match threads.len() {
+            1 => String::new(),
+            _ => format!(" in thread {}", spans[0].thread),
+        };
+        format!("Still open{rank}{thread}: {}", parts.join(" > "))
+    };
+    threads.iter().map(line).collect()
+}

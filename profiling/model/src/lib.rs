@@ -1,0 +1,23 @@
+//! A Kokkos profile as data: the call tree, its names and columns, and the memory.
+//!
+//! One process gives a [`Profile`]. Any number of them add up to a [`Summary`], and every report
+//! is a rendering of a summary.
+#![forbid(unsafe_code)]
+
+mod combine;
+pub mod copy;
+mod demangle;
+pub mod memory;
+mod names;
+mod process;
+mod summary;
+pub mod text;
+mod tree;
+mod view;
+
+pub use demangle::{UNLABELLED, display_name};
+pub use names::{NameId, Names, widen_hash};
+pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile};
+pub use summary::{Summary, Totals, Views};
+pub use tree::{Children, Kind, MAX_DEPTH, Node, NodeId, Stats, Tree, is_duration};
+pub use view::{Spread, View};

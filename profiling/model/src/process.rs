@@ -1,0 +1,76 @@
+//! The result of one tool in one process.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::memory::Memory;
+use crate::{Kind, Names, Tree};
+
+/// The `tool` of a profile that was read from a file with no nesting in it.
+pub const FLAT_SOURCE: &str = "flat file";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Profile {
+    pub process: Process,
+    pub names: Names,
+    pub tree: Tree,
+    #[serde(default)]
+    pub memory: Memory,
+}
+
+/// Where a profile comes from, and what a reader must know to trust its numbers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Process {
+    /// Tells this process from every other; all tools of one chain share it.
+    pub id: String,
+    /// Shared by the ranks of one job, where `kp run` or the launcher names the job.
+    pub run_id: Option<String>,
+    pub tool: String,
+    pub host: String,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    /// The size of the job, where the launcher tells it.
+    pub ranks: Option<u32>,
+    pub command: Vec<String>,
+    pub metadata: BTreeMap<String, String>,
+    pub started_unix_seconds: f64,
+    /// From the tool's start to the moment of this profile.
+    pub seconds: f64,
+    /// The largest resident size of the process.
+    pub high_water_kb: u64,
+    pub ending: Ending,
+    /// The fences that the tools called.
+    pub fences: u64,
+    /// Clock readings that needed a fence and had none, so device work may be missing from them.
+    pub missed_fences: u64,
+    /// The share of kernel calls that were timed. Kernel times are then estimates.
+    pub sampled_percent: Option<f64>,
+    /// Whether a filter kept kernels from the tool.
+    pub filtered: bool,
+    /// Whether the tool only followed memory, so that all times in the tree are 0.
+    pub untimed: bool,
+    /// What had begun and not ended, thread by thread, outermost first. The tree includes the
+    /// time that these had taken so far.
+    pub open: Vec<OpenSpan>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    #[default]
+    Finalized,
+    /// The program exited without `Kokkos::finalize`. The profile is whole.
+    Exited,
+    /// A snapshot: the program is still running, or it was killed.
+    Partial,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenSpan {
+    pub thread: u32,
+    pub kind: Kind,
+    pub name: String,
+    pub seconds: f64,
+}

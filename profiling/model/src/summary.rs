@@ -1,0 +1,177 @@
+//! The sum of any number of profiles. Its size does not grow with their number.
+
+use serde::{Deserialize, Serialize};
+
+use crate::memory::{Memory, Site};
+use crate::view::invert;
+use crate::{Ending, Kind, Names, Process, Profile, Spread, Tree, View};
+
+/// How many processes that were left inside a region or kernel a summary describes one by one.
+const MAX_UNFINISHED: usize = 8;
+
+/// The views to make. One that is not asked for stays empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Views {
+    /// The memory's sites need it.
+    pub top_down: bool,
+    pub flat: bool,
+    /// Leaves out names below this share of a process's time. Use 0 if ranks will be merged.
+    pub bottom_up_from_percent: Option<f64>,
+}
+
+impl Views {
+    pub const TOP_DOWN: Views = Views { top_down: true, flat: false, bottom_up_from_percent: None };
+    pub const FLAT: Views = Views { flat: true, ..Views::TOP_DOWN };
+    pub const FLAT_ALONE: Views = Views { top_down: false, ..Views::FLAT };
+    pub const ALL: Views = Views { bottom_up_from_percent: Some(0.0), ..Views::FLAT };
+}
+
+/// What only the call tree can tell, because nested spans count once.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Totals {
+    kernel_calls: u64,
+    kernel_seconds: f64,
+    recorded_seconds: f64,
+}
+
+impl Totals {
+    pub fn of(tree: &Tree) -> Totals {
+        let kernels = tree.iter().filter(|(_, node)| node.kind.is_kernel());
+        Totals {
+            kernel_calls: kernels
+                .fold(0, |calls, (_, node)| calls.saturating_add(node.stats.calls)),
+            kernel_seconds: tree.seconds_in(Kind::is_kernel),
+            recorded_seconds: tree.seconds_in(Kind::is_structural),
+        }
+    }
+
+    fn add(&mut self, other: Totals) {
+        self.kernel_calls = self.kernel_calls.saturating_add(other.kernel_calls);
+        self.kernel_seconds += other.kernel_seconds;
+        self.recorded_seconds += other.recorded_seconds;
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub processes: u32,
+    /// The process with the lowest rank.
+    pub first: Process,
+    pub seconds: Spread,
+    pub high_water_kb: Spread,
+    /// How many of the processes gave only a snapshot.
+    pub partial: u32,
+    pub missed_fences: u64,
+    /// The lowest ranks among those that had something open.
+    pub unfinished: Vec<Process>,
+    pub totals: Totals,
+    pub names: Names,
+    pub top_down: View,
+    /// One child of the root for each name and kind.
+    pub flat: View,
+    pub bottom_up: View,
+    /// Its sites refer to nodes of `top_down`.
+    pub memory: Memory,
+    /// What a reader must know about the choice of files.
+    #[serde(default)]
+    pub notes: Vec<String>,
+}
+
+impl Summary {
+    pub fn new(profile: Profile, views: Views) -> Summary {
+        let Profile { process, names, tree, mut memory } = profile;
+        let rank = process.rank.unwrap_or(0);
+        let totals = Totals::of(&tree);
+        let bottom_up = views.bottom_up_from_percent.map_or_else(Tree::default, |percent| {
+            invert(&tree, names.len(), process.seconds * percent / 100.0)
+        });
+        let (top_down, flat) = match (views.top_down, views.flat) {
+            (true, true) => (tree.clone(), tree.into_flat(names.len())),
+            (false, true) => (Tree::default(), tree.into_flat(names.len())),
+            (_, false) => (tree, Tree::default()),
+        };
+        if !views.top_down {
+            memory = Memory::default();
+        }
+        for peak in memory.spaces.iter_mut().chain(&mut memory.families) {
+            peak.spread = Spread::of_one(peak.bytes as f64, rank);
+        }
+        Summary {
+            processes: 1,
+            seconds: Spread::of_one(process.seconds, rank),
+            high_water_kb: Spread::of_one(process.high_water_kb as f64, rank),
+            partial: u32::from(process.ending == Ending::Partial),
+            missed_fences: process.missed_fences,
+            unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
+            first: process,
+            totals,
+            names,
+            top_down: View::of_one(top_down, rank),
+            flat: View::of_one(flat, rank),
+            bottom_up: View::of_one(bottom_up, rank),
+            memory,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Adds `other`, which was made with the same [`Views`]. The default summary is the empty sum.
+    pub fn merge(&mut self, other: Summary) {
+        if other.processes == 0 {
+            return;
+        } else if self.processes == 0 {
+            *self = other;
+            return;
+        }
+        let names = self.names.intern_all(&other.names);
+        let nodes = self.top_down.merge(&other.top_down, &names);
+        self.flat.merge(&other.flat, &names);
+        self.bottom_up.merge(&other.bottom_up, &names);
+        self.memory.merge(&other.memory, &names, &nodes);
+        self.totals.add(other.totals);
+        self.processes += other.processes;
+        self.seconds.merge(&other.seconds);
+        self.high_water_kb.merge(&other.high_water_kb);
+        self.partial += other.partial;
+        self.missed_fences = self.missed_fences.saturating_add(other.missed_fences);
+        self.unfinished.extend(other.unfinished);
+        self.unfinished.sort_by_key(|process| process.rank);
+        self.unfinished.truncate(MAX_UNFINISHED);
+        if other.first.rank < self.first.rank {
+            self.first = other.first;
+        }
+    }
+
+    /// The time in kernels, summed over processes. Nested kernels count once.
+    pub fn kernel_seconds(&self) -> f64 {
+        self.totals.kernel_seconds
+    }
+
+    pub fn kernel_calls(&self) -> u64 {
+        self.totals.kernel_calls
+    }
+
+    /// What shares are taken of: the run time summed over processes or, where threads that ran
+    /// side by side recorded more than that, the recorded time. So no share is above 100%.
+    pub fn whole_seconds(&self) -> f64 {
+        // A flat file has regions beside the kernels that ran inside them.
+        let recorded = match self.is_flat_only() {
+            true => self.kernel_seconds(),
+            false => self.totals.recorded_seconds,
+        };
+        self.seconds.sum.max(recorded)
+    }
+
+    /// What was never freed, largest first. What is live in a program that did not reach its end
+    /// is no leak.
+    pub fn leaks(&self) -> Vec<&Site> {
+        match self.partial == 0 && self.first.ending == Ending::Finalized {
+            true => self.memory.never_freed(&self.names),
+            false => Vec::new(),
+        }
+    }
+
+    /// Whether the source was one of upstream's flat files, which do not tell what ran inside what.
+    pub fn is_flat_only(&self) -> bool {
+        self.first.tool == crate::FLAT_SOURCE
+    }
+}
