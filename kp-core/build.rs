@@ -1,10 +1,12 @@
-//! Libraries in one chain pass Rust values to each other, which is sound only between libraries
-//! of one build. The fingerprint made here tells builds apart.
+//! Hashes what the compiler's own identity for this crate leaves out: the text of its sources, and
+//! the compiler's flags. `src/kokkos/entry.rs` says what for.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs, io};
+
+const SOURCES: [&str; 4] =
+    ["src", "../profiling/model/src", "../profiling/formats/src", "../profiling/launch/src"];
 
 fn hash_sources(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if path.is_file() {
@@ -18,12 +20,11 @@ fn hash_sources(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    for sources in ["src", "../profiling/model/src"] {
+    for sources in SOURCES {
         println!("cargo::rerun-if-changed={sources}");
         hash_sources(Path::new(sources), &mut hasher)?;
     }
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    Command::new(rustc).arg("--version").output()?.stdout.hash(&mut hasher);
-    println!("cargo::rustc-env=KP_FINGERPRINT={:016x}", hasher.finish());
+    env::var_os("CARGO_ENCODED_RUSTFLAGS").hash(&mut hasher);
+    println!("cargo::rustc-env=KP_SOURCES={:016x}", hasher.finish());
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! From the name in a program's input to a library.
 
-use kp_core::{Library, open_tool};
+use kp_core::Library;
+use kp_core::kokkos::open_tool;
 use kp_launch::tools::{self, Request};
 
 /// `tool` is one of our tools in any spelling, one that ships its own library, or a file.

@@ -10,9 +10,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use kp_core::Library;
-use kp_core::ffi::DeviceInfo;
-use kp_core::ffi::hooks::Hooks;
-use kp_core::sys::process::command_line;
+use kp_core::kokkos::DeviceInfo;
+use kp_core::kokkos::Hooks;
+use kp_core::os::process::command_line;
 
 /// What the header knows of the program's own Kokkos.
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ fn running(number: usize) -> Option<&'static Tool> {
 }
 
 macro_rules! define_relay {
-    ($relay:ident; $init:ident $_:tt; $($hook:ident($($argument:ident: $type:ty),*) $(=> $quick:ident($kind:ident))?;)*) => {
+    ($relay:ident; $init:ident $_:tt; $($hook:ident($($argument:ident: $type:ty),*);)*) => {
         fn $relay<const NUMBER: usize>(name: &str) -> Option<*const ()> {
             $(unsafe extern "C" fn $hook<const NUMBER: usize>($($argument: $type),*) {
                 if let Some(tool) = running(NUMBER) {

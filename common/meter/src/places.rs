@@ -13,16 +13,9 @@ pub fn find_library(
     names: &[&str],
     root: &Setting<PathBuf>,
 ) -> Result<Library, String> {
-    let folders = run.setting(root).map(|root| [root.join("lib"), root.join("lib64")]);
-    let folders = folders.into_iter().flatten().chain([PathBuf::new()]);
-    let paths: Vec<_> = folders
-        .flat_map(|folder| names.iter().map(move |name| folder.join(name).display().to_string()))
-        .collect();
-    let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-    Library::find(symbol, &paths).ok_or_else(|| {
-        let fault = Library::open(paths[0]).err();
-        let fault =
-            fault.unwrap_or_else(|| format!("{} is too old, as it lacks {symbol}", paths[0]));
+    let under_root = run.setting(root).map(|root| [root.join("lib"), root.join("lib64")]);
+    let folders: Vec<_> = under_root.into_iter().flatten().chain([PathBuf::new()]).collect();
+    Library::find(symbol, names, &folders).map_err(|fault| {
         format!("{fault}. Put its folder in LD_LIBRARY_PATH, or set {}", root.about.name)
     })
 }

@@ -8,7 +8,6 @@
 #![forbid(unsafe_code)]
 
 mod lanes;
-mod nest;
 mod ring;
 mod shared;
 mod source;
@@ -21,16 +20,15 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use kp_core::os::with_default_floats;
 use kp_core::output::Stream;
-use kp_core::sys::guard::with_default_floats;
 use kp_core::{
-    Allocation, Connector, DeepCopy, Device, Fencing, Finish, Gating, Info, Kernel, Kind, Label,
-    Recorder, Recording, Run, Section, SectionAction, Start, lock,
+    Allocation, Balance, Connector, DeepCopy, Device, Fencing, Finish, Gating, Info, Kernel, Kind,
+    Kinds, Label, Recording, Run, Section, SectionAction, Start, lock,
 };
 use kp_profile::text::printable;
 use kp_trace::{Format, Origin};
 
-use crate::nest::Span;
 use crate::shared::Shared;
 use crate::source::Source;
 use crate::thread::Thread;
@@ -52,8 +50,6 @@ pub struct Timeline<T: Flavour> {
     run: &'static Run,
     writer: &'static Mutex<Writer<T::Format>>,
     shared: Mutex<Shared<T::Format>>,
-    /// Knows the size of each live allocation.
-    recorder: Recorder,
 }
 
 fn origin(run: &Run) -> Origin {
@@ -93,6 +89,9 @@ fn declare_run<F: Format>(shared: &Shared<F>, run: &Run, gating: Gating) {
 impl<T: Flavour> Connector for Timeline<T> {
     const INFO: Info = T::INFO;
 
+    /// These share the thread's track with regions. Kernels have lanes.
+    const NESTED: Kinds = Kinds::NONE.with(&[Kind::Copy, Kind::Fence]);
+
     type Thread = Thread<T::Format>;
 
     fn start(&Start { run, gating, .. }: &Start) -> Option<Self> {
@@ -108,12 +107,11 @@ impl<T: Flavour> Connector for Timeline<T> {
         let writer = &*Box::leak(Box::new(Mutex::new(writer)));
         let shared = Shared::new(Source::new(run, writer));
         declare_run(&shared, run, gating);
-        let recorder = Recorder::new(run, Recording::Memory);
-        Some(Timeline { run, writer, shared: shared.into(), recorder })
+        Some(Timeline { run, writer, shared: shared.into() })
     }
 
     fn new_thread(&self) -> Self::Thread {
-        Thread::new(Source::new(self.run, self.writer), self.recorder.new_thread())
+        Thread::new(Source::new(self.run, self.writer))
     }
 
     fn reuse_thread(&self, thread: &mut Self::Thread) {
@@ -149,7 +147,7 @@ impl<T: Flavour> Connector for Timeline<T> {
 
     #[inline(always)]
     fn pop_region(&self, thread: &mut Self::Thread) {
-        thread.leave(Span::Region);
+        thread.leave();
     }
 
     fn begin_copy(&self, thread: &mut Self::Thread, copy: &DeepCopy) {
@@ -157,21 +155,19 @@ impl<T: Flavour> Connector for Timeline<T> {
     }
 
     fn end_copy(&self, thread: &mut Self::Thread) {
-        thread.leave(Span::Copy);
+        thread.leave();
     }
 
-    fn allocate(&self, thread: &mut Self::Thread, allocation: &Allocation) {
-        // The ledger keeps every label that it sees, and a counter needs none.
-        let unlabelled = Allocation { label: c"".into(), ..*allocation };
-        let mut shared = lock(&self.shared);
-        shared.memory(allocation.space, thread.recorder.allocate(&unlabelled));
+    fn backdate(&self, thread: &mut Self::Thread, ticks: u64) {
+        thread.ended_at = Some(ticks);
     }
 
-    fn deallocate(&self, thread: &mut Self::Thread, allocation: &Allocation) {
-        let mut shared = lock(&self.shared);
-        if let Some(balance) = thread.recorder.deallocate(allocation) {
-            shared.memory(allocation.space, balance);
-        }
+    fn recording(&self) -> Recording {
+        Recording { balances: true, ..Recording::NONE }
+    }
+
+    fn balance(&self, _: &mut Self::Thread, allocation: &Allocation, balance: Balance) {
+        lock(&self.shared).memory(allocation.space, balance);
     }
 
     fn section(&self, _: &mut Self::Thread, action: SectionAction, section: &Section) {
@@ -184,10 +180,6 @@ impl<T: Flavour> Connector for Timeline<T> {
 
     fn metadata(&self, _: &mut Self::Thread, key: Label, value: Label) {
         lock(&self.shared).metadata(&key.text(), &value.text());
-    }
-
-    fn position(&self, thread: &Self::Thread) -> Option<String> {
-        thread.outermost_region.map(|label| Label::from(label).display_name().into())
     }
 
     fn flush(&self) {

@@ -1,7 +1,6 @@
 //! The tracks that belong to no thread: sections, memory and metadata. They are used under one
 //! lock, so their times rise in the order of their events.
 
-use hashbrown::HashMap;
 use kp_core::{Balance, Kind, Section, SectionAction, Space};
 use kp_trace::{Description, Format, TrackId, TrackKind};
 
@@ -9,13 +8,13 @@ use crate::lanes::Lanes;
 use crate::source::{Sites, Source};
 use crate::thread::describe;
 
+const NO_LANE: u64 = u64::MAX;
+
 pub struct Shared<F: Format> {
     source: Source<F>,
     metadata: TrackId,
     sites: Sites,
     sections: Lanes,
-    /// By section id.
-    running: HashMap<u32, usize>,
     /// By the ledger's number for the space.
     counters: Vec<Option<TrackId>>,
 }
@@ -23,15 +22,8 @@ pub struct Shared<F: Format> {
 impl<F: Format> Shared<F> {
     pub fn new(source: Source<F>) -> Self {
         let metadata = source.writer().add_track("Metadata", TrackKind::Slices);
-        let (sites, running, counters) = Default::default();
-        Shared {
-            source,
-            metadata,
-            sites,
-            sections: Lanes::new("Sections".into()),
-            running,
-            counters,
-        }
+        let (sites, counters) = Default::default();
+        Shared { source, metadata, sites, sections: Lanes::new("Sections".into()), counters }
     }
 
     pub fn metadata(&self, key: &str, value: &str) {
@@ -43,24 +35,22 @@ impl<F: Format> Shared<F> {
         }));
     }
 
-    pub fn section(&mut self, action: SectionAction, &Section { id, label }: &Section) {
+    pub fn section(&mut self, action: SectionAction, &Section { label, token, .. }: &Section) {
         if action == SectionAction::Start {
             let lane = self.sections.take(&self.source);
             let track = lane.map_or(self.metadata, |(_, track)| track);
             let describe = || describe(track, Kind::Section.as_str(), label);
-            let (site, _) = self.source.site(&mut self.sites, (track.0.into(), [label]), describe);
-            let Some((lane, _)) = lane else {
+            let site = self.source.site(&mut self.sites, (track.0.into(), [label]), describe);
+            token.set(lane.map_or(NO_LANE, |(lane, _)| lane as u64));
+            if lane.is_none() {
                 self.source.run.warn("too many sections", || {
                     "the timeline has no track to spare; further sections are shown as marks".into()
                 });
                 return self.source.instant(site);
-            };
-            self.running.insert(id, lane);
+            }
             self.source.begin(site);
-        } else if action == SectionAction::Stop
-            && let Some(lane) = self.running.remove(&id)
-        {
-            self.source.end(self.sections.give_back(lane));
+        } else if action == SectionAction::Stop && token.get() != NO_LANE {
+            self.source.end(self.sections.give_back(token.get() as usize), None);
         }
     }
 

@@ -1,6 +1,5 @@
 //! The recording end of a ring.
 
-use std::ffi::CStr;
 use std::sync::{Mutex, MutexGuard};
 
 use kp_core::{Clock, Label, LabelCache, Run, lock};
@@ -15,8 +14,7 @@ const MAX_TRACKS: u32 = 4096;
 /// A begin leaves this much room, so that the wait for the disk seldom falls inside a kernel.
 const ROOM_FOR_ENDS: usize = 16;
 
-/// A site, and its first label for warnings.
-pub type Sites<const N: usize = 1> = LabelCache<(SiteId, &'static CStr), N>;
+pub type Sites<const N: usize = 1> = LabelCache<SiteId, N>;
 
 pub struct Source<F: Format> {
     pub run: &'static Run,
@@ -50,19 +48,19 @@ impl<F: Format> Source<F> {
         sites: &mut Sites<N>,
         (scope, labels): (u64, [Label; N]),
         describe: impl Fn() -> Description,
-    ) -> (SiteId, Option<&'static CStr>) {
+    ) -> SiteId {
         let mut full = false;
-        let found = sites.get(scope, labels, |kept| {
+        let found = sites.get(scope, labels, |_| {
             let (description, mut writer) = (describe(), self.writer());
             let site = writer.add_site(&description);
             full = !writer.has_room_for_sites();
-            (site, kept[0])
+            site
         });
-        let Some(&mut (site, label)) = found else { return (self.passing_site(&describe()), None) };
+        let Some(&mut site) = found else { return self.passing_site(&describe()) };
         if full {
             sites.seal();
         }
-        (site, Some(label))
+        site
     }
 
     #[cold]
@@ -77,8 +75,9 @@ impl<F: Format> Source<F> {
     }
 
     #[inline(always)]
-    pub fn end(&self, track: TrackId) {
-        let record = self.now(Op::End, track.0);
+    pub fn end(&self, track: TrackId, earlier: Option<u64>) {
+        let ticks = earlier.unwrap_or_else(|| self.clock.now());
+        let record = Record { op: Op::End, subject: track.0, ticks };
         self.make_room(1);
         self.ring.push([record]);
     }

@@ -1,13 +1,12 @@
 //! One host thread: its own track, and its lanes on each execution-space instance.
 
-use std::ffi::CStr;
+use std::hash::BuildHasher;
 
 use hashbrown::HashMap;
-use kp_core::{DeepCopy, Device, Kernel, Kind, Label, ThreadRecorder};
+use kp_core::{DeepCopy, Device, Kernel, Kind, Label};
 use kp_trace::{Description, Format, TrackId, TrackKind};
 
 use crate::lanes::Lanes;
-use crate::nest::{MAX_DEPTH, Nest, Span};
 use crate::source::{Sites, Source};
 use crate::writer::SiteId;
 
@@ -16,9 +15,11 @@ const MAX_TRACKS_FOR_NEW_THREADS: u32 = 1024;
 
 const MAIN_THREAD: &str = "Main thread";
 
-/// A token is an instance and a lane, or this and a depth on the thread's track.
-const ON_THREAD: u64 = u32::MAX as u64;
-const NO_SLICE: u64 = u64::MAX;
+/// Viewers lose deeper slices, or take quadratic time over them.
+const MAX_DEPTH: u64 = 200;
+
+/// A token is an instance and a lane, or this.
+const ON_THREAD: u64 = u64::MAX;
 
 /// By [`Kind`]: on the host, on a device with fences, and on a device without.
 const KERNEL_CATEGORIES: [[&str; 3]; 4] = [
@@ -40,14 +41,15 @@ pub struct Thread<F: Format> {
     source: Source<F>,
     name: String,
     track: TrackId,
-    nest: Nest,
+    /// The spans that are open on `track`.
+    depth: u64,
     sites: Sites,
     copies: Sites<2>,
     instances: Vec<Lanes>,
     instance_of: HashMap<u32, usize>,
     last_instance: Option<(u32, usize)>,
-    pub outermost_region: Option<&'static CStr>,
-    pub recorder: ThreadRecorder,
+    /// When the next end took place, if earlier.
+    pub ended_at: Option<u64>,
 }
 
 fn own_name() -> String {
@@ -74,26 +76,24 @@ fn describe_on(device: Device, mut description: Description) -> Description {
 }
 
 impl<F: Format> Thread<F> {
-    pub fn new(source: Source<F>, recorder: ThreadRecorder) -> Self {
+    pub fn new(source: Source<F>) -> Self {
         let name = own_name();
         let track = source.writer().add_track(&name, TrackKind::Slices);
         Thread {
             source,
             name,
             track,
-            nest: Nest::default(),
+            depth: 0,
             sites: Sites::default(),
             copies: Sites::default(),
             instances: Vec::new(),
             instance_of: HashMap::new(),
             last_instance: None,
-            outermost_region: None,
-            recorder,
+            ended_at: None,
         }
     }
 
     pub fn reuse(&mut self) {
-        self.outermost_region = None;
         let mut writer = self.source.writer();
         if writer.tracks < MAX_TRACKS_FOR_NEW_THREADS {
             self.name = own_name();
@@ -117,7 +117,7 @@ impl<F: Format> Thread<F> {
             return self.begin_without_lane(&describe_on(device, describe(self.track)));
         };
         let key = (scope(track, (row * 3 + timing) as u64, 0), [label]);
-        self.source.begin(self.source.site(&mut self.sites, key, || describe(track)).0);
+        self.source.begin(self.source.site(&mut self.sites, key, || describe(track)));
         (instance as u64) << 32 | lane as u64
     }
 
@@ -152,85 +152,84 @@ impl<F: Format> Thread<F> {
 
     pub fn begin_fence(&mut self, label: Label, device: Device) -> u64 {
         let key = (scope(self.track, Use::Fence as u64, device.id()), [label]);
-        let (site, _) = self.source.site(&mut self.sites, key, || {
+        let site = self.source.site(&mut self.sites, key, || {
             let fence = describe(self.track, Kind::Fence.as_str(), label);
             if device.is_instance_fence() { describe_on(device, fence) } else { fence }
         });
         self.begin_other(site)
     }
 
+    #[inline(always)]
     fn begin_other(&mut self, site: SiteId) -> u64 {
-        let Some(depth) = self.enter(Span::Other, site) else { return NO_SLICE };
-        self.source.begin(site);
-        ON_THREAD << 32 | depth as u64
+        if self.enter(site) {
+            self.source.begin(site);
+        }
+        ON_THREAD
     }
 
     /// Ends a kernel or a fence.
     #[inline(always)]
     pub fn end(&mut self, token: u64) {
-        let place = token as u32 as usize;
-        if let Some(lanes) = self.instances.get_mut((token >> 32) as usize) {
-            self.source.end(lanes.give_back(place));
-        } else if token != NO_SLICE {
-            (0..self.nest.leave_at(place)).for_each(|_| self.source.end(self.track));
+        match self.instances.get_mut((token >> 32) as usize) {
+            Some(lanes) => {
+                self.source.end(lanes.give_back(token as u32 as usize), self.ended_at.take())
+            }
+            None => self.leave(),
         }
     }
 
     #[inline(always)]
     pub fn push_region(&mut self, label: Label) {
-        let (site, kept) = self.own_site(Use::Region, Kind::Region.as_str(), label);
-        if let Some(depth) = self.enter(Span::Region, site) {
-            self.outermost_region = if depth == 0 { kept } else { self.outermost_region };
-            self.source.begin(site);
-        }
+        let site = self.own_site(Use::Region, Kind::Region.as_str(), label);
+        self.begin_other(site);
     }
 
     pub fn begin_copy(&mut self, copy: &DeepCopy) {
         let DeepCopy { destination: to, source: from } = copy;
-        let [to_id, from_id] = [to, from].map(|side| u32::from(self.recorder.space_id(side.space)));
-        let key = (scope(self.track, 0, to_id << 16 | from_id), [to.label, from.label]);
-        let (site, _) = self.source.site(&mut self.copies, key, || Description {
+        let spaces = self.instance_of.hasher().hash_one((to.space.bytes(), from.space.bytes()));
+        let key = (scope(self.track, 0, spaces as u32), [to.label, from.label]);
+        let site = self.source.site(&mut self.copies, key, || Description {
             track: self.track,
             category: Kind::Copy.as_str(),
             name: copy.name(),
             args: vec![("from", from.space.name().into()), ("to", to.space.name().into())],
         });
-        if self.enter(Span::Copy, site).is_some() {
+        if self.enter(site) {
             self.source.begin_copy(site, to.bytes);
         }
     }
 
+    /// Ends the innermost span of the thread's own track.
     #[inline(always)]
-    pub fn leave(&mut self, span: Span) {
-        (0..self.nest.leave(span)).for_each(|_| self.source.end(self.track));
+    pub fn leave(&mut self) {
+        let ended_at = self.ended_at.take();
+        if self.depth <= MAX_DEPTH {
+            self.source.end(self.track, ended_at);
+        }
+        self.depth -= 1;
     }
 
     pub fn mark(&mut self, label: Label) {
-        let (site, _) = self.own_site(Use::Mark, "mark", label);
+        let site = self.own_site(Use::Mark, "mark", label);
         self.source.instant(site);
     }
 
     #[inline(always)]
-    fn own_site(
-        &mut self,
-        what: Use,
-        category: &'static str,
-        label: Label,
-    ) -> (SiteId, Option<&'static CStr>) {
+    fn own_site(&mut self, what: Use, category: &'static str, label: Label) -> SiteId {
         let key = (scope(self.track, what as u64, 0), [label]);
         self.source.site(&mut self.sites, key, || describe(self.track, category, label))
     }
 
-    /// Returns the span's depth. One that is too deep becomes a mark.
+    /// Returns false for a span that is too deep, which becomes a mark.
     #[inline(always)]
-    fn enter(&mut self, span: Span, site: SiteId) -> Option<usize> {
-        let depth = self.nest.enter(span);
-        if depth.is_none() {
+    fn enter(&mut self, site: SiteId) -> bool {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
             self.source.run.warn("span too deep for the timeline", || {
                 format!("spans more than {MAX_DEPTH} deep are shown as marks at their start")
             });
             self.source.instant(site);
         }
-        depth
+        self.depth <= MAX_DEPTH
     }
 }

@@ -1,3 +1,3 @@
 //! The memory high-water mark of the process.
 
-kp_core::export!(kp_core::HighWater<false>);
+kp_core::export!(kp_high_water::HighWater<false>);

@@ -11,7 +11,6 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use kp_core::settings::Setting;
-use kp_core::sys::guard::contained;
 use kp_core::{
     Connector, Finish, Gating, Info, Kernel, Label, LabelCache, Role, Start, Verdict, lock,
 };
@@ -63,6 +62,7 @@ enum Choice {
 kp_core::export!(Filter);
 
 impl Filter {
+    #[cold]
     fn choose(&self, label: Label) -> Choice {
         let included = self.include.is_empty() || self.include.matches(label);
         match self.calls {
@@ -74,12 +74,6 @@ impl Filter {
                 Choice::ByCall(counters.entry(label.bytes().to_vec()).or_insert_with(new))
             }
         }
-    }
-
-    /// For a label past the limit of the cache.
-    #[cold]
-    fn choose_again(&self, label: Label) -> Option<Choice> {
-        contained(|| self.choose(label))
     }
 
     #[inline(never)]
@@ -99,8 +93,6 @@ impl Connector for Filter {
         role: Role::Gate,
         settings: &[FILE.about, INCLUDE.about, EXCLUDE.about, REGION.about, CALLS.about],
     };
-
-    const GUARDS_ITS_KERNEL_HOOKS: bool = true;
 
     type Thread = FilterThread;
 
@@ -140,10 +132,10 @@ impl Connector for Filter {
             kernel.label = Label::lasting(kept);
             choice
         });
-        let kept = match known.or_else(|| self.choose_again(label)) {
-            Some(Choice::Keep) | None => true,
-            Some(Choice::Drop) => false,
-            Some(Choice::ByCall(calls)) => self.count_call(calls),
+        let kept = match known.unwrap_or_else(|| self.choose(label)) {
+            Choice::Keep => true,
+            Choice::Drop => false,
+            Choice::ByCall(calls) => self.count_call(calls),
         };
         if kept { Verdict::Pass } else { Verdict::Drop }
     }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fancy_regex::Regex;
+use kp_core::os::with_default_floats;
 use kp_core::settings::Setting;
-use kp_core::sys::guard::with_default_floats;
 use kp_core::{Label, Run};
 use kp_profile::text::quoted;
 

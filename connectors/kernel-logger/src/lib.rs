@@ -3,6 +3,7 @@
 //! The start of a kernel, fence or copy is written before it runs. Other lines are written at once
 //! too, except in a burst, when they wait for the next start.
 
+mod c_stdout;
 mod lines;
 mod pace;
 mod regions;
@@ -181,10 +182,6 @@ impl Connector for Logger {
 
     fn metadata(&self, thread: &mut Thread, key: Label, value: Label) {
         self.note(thread, |lines, _| lines.metadata(key, value));
-    }
-
-    fn position(&self, thread: &Thread) -> Option<String> {
-        thread.regions.outermost()
     }
 
     fn flush(&self) {

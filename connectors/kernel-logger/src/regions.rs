@@ -9,7 +9,7 @@ const MAX_LEVELS: usize = 64;
 
 #[derive(Default)]
 pub struct Regions {
-    /// A line for each open region; then, until the next push, for those that were closed.
+    /// A line for each open region; then, until the next push, stale ones.
     path: Lines,
     /// Where the line of each open region ends.
     ends: Vec<usize>,
@@ -53,11 +53,5 @@ impl Regions {
             lines.indented(shown).text("... ").number(depth - shown).text(" more\n");
         }
         lines.indented(shown + 2).name(label.bytes()).text("\n");
-    }
-
-    /// The outermost region that is open, or that was open last.
-    pub fn outermost(&self) -> Option<String> {
-        let name = self.path.0.get(PREFIX.len()..)?.split(|&byte| byte == b'\n').next()?;
-        Some(String::from_utf8_lossy(name).into())
     }
 }

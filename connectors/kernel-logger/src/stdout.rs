@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use kp_core::Run;
-use kp_core::sys::c_stdout::{self, Locked};
-use kp_core::sys::guard::without_write_signals;
-use kp_core::sys::process::Descriptor;
+use kp_core::os::streams::{Descriptor, flush_c_stdout};
+use kp_core::os::without_write_signals;
+
+use crate::c_stdout::{self, Locked};
 
 /// A thread that holds the stream for longer may be waiting for the thread that logs.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -32,7 +33,7 @@ impl Stdout {
         /// The child would write them a second time.
         extern "C" fn flush_waiting_lines() {
             if WAITING_BYTES.load(Relaxed) > 0 {
-                c_stdout::flush();
+                flush_c_stdout();
             }
         }
         c_stdout::before_each_fork(flush_waiting_lines);

@@ -3,13 +3,9 @@
 use std::io::Write;
 
 use kp_core::settings::{Present, Setting};
-use kp_core::{
-    Connector, Fencing, Finish, Info, Moment, Profile, Recorder, Recording, Role, Start,
-    ThreadRecorder,
-};
+use kp_core::{Connector, Fencing, Finish, Info, Kind, Kinds, Recording, Role, Start, Views};
 use kp_formats::upstream::table::{self, Style};
 use kp_formats::upstream::{dat, timer_json, write_notes};
-use kp_profile::Views;
 
 const JSON: Setting<bool> = Setting::new(
     "KOKKOS_TOOLS_TIMER_JSON",
@@ -40,7 +36,6 @@ impl kp_core::settings::Value for Delimiter {
 }
 
 struct Timer {
-    recorder: Recorder,
     json: bool,
     /// `None` for no table.
     delimiter: Option<String>,
@@ -52,48 +47,48 @@ impl Connector for Timer {
     const INFO: Info = Info {
         name: "kernel_timer",
         about: "times each kernel and region.",
-        role: Role::Timer,
+        role: Role::View,
         settings: &[JSON.about, BINARY.about, DELIMITER.about],
     };
 
-    type Thread = ThreadRecorder;
+    type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<Timer> {
         let json = run.is_on(&JSON);
         let has_table = !json && run.setting(&BINARY) != Some(Present(true));
         let delimiter = has_table.then(|| run.setting(&DELIMITER).map_or(" ".into(), |d| d.0));
-        Some(Timer { recorder: Recorder::new(run, Recording::Time), json, delimiter })
+        Some(Timer { json, delimiter })
     }
 
-    fn new_thread(&self) -> ThreadRecorder {
-        self.recorder.new_thread()
-    }
+    fn new_thread(&self) {}
 
     fn fencing(&self) -> Fencing {
         Fencing { copies: false, ..Fencing::ALL }
     }
 
-    kp_core::record!(kernels, regions, sections);
-
-    fn profile(&self, now: &Moment) -> Option<Profile> {
-        Some(self.recorder.profile(now))
+    fn recording(&self) -> Recording {
+        Recording::timed(Kinds::KERNELS.with(&[Kind::Region, Kind::Section]))
     }
 
-    fn finish(&self, mut finish: Finish) {
-        let (run, own) = (finish.run, finish.summary(Views::FLAT_ALONE));
+    fn views(&self) -> Option<Views> {
+        Some(Views::FLAT_ALONE)
+    }
+
+    fn finish(&self, finish: Finish) {
+        let Finish { run, own, .. } = finish;
         let path = match self.json {
             true => {
-                run.save(&run.file_stem(), ".json", |out| timer_json::write_timer_layout(out, &own))
+                run.save(&run.file_stem(), ".json", |out| timer_json::write_timer_layout(out, own))
             }
-            false => run.save(&run.file_stem(), ".dat", |out| dat::write(out, &own)),
+            false => run.save(&run.file_stem(), ".dat", |out| dat::write(out, own)),
         };
-        let Some(summary) = finish.for_report(own) else { return };
+        let Some(summary) = finish.for_report() else { return };
         finish.print(|out| {
             // With no file, the table is all that can be kept.
             if let Some(delimiter) = self.delimiter.as_deref().or(path.is_none().then_some(" ")) {
-                table::write(out, &summary, Style::Timer, delimiter)?;
+                table::write(out, summary, Style::Timer, delimiter)?;
             }
-            write_notes(out, &summary)?;
+            write_notes(out, summary)?;
             path.iter().try_for_each(|path| {
                 writeln!(out, "KokkosP: Kernel timing written to {}", path.display())
             })

@@ -84,8 +84,6 @@ impl Connector for Sampler {
         settings: &[PERCENT.about, SKIP.about, SEED.about, VERBOSE.about],
     };
 
-    const GUARDS_ITS_KERNEL_HOOKS: bool = true;
-
     type Thread = SamplerThread;
 
     fn start(&Start { run, .. }: &Start) -> Option<Sampler> {

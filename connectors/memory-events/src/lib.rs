@@ -2,32 +2,22 @@
 
 use std::sync::Mutex;
 
-use kp_core::output::{Stream, UsageFiles};
+use kp_core::output::Stream;
 use kp_core::{
-    Allocation, Balance, Clock, Connector, Finish, Info, Label, Moment, Profile, Recorder,
-    Recording, Role, Start, ThreadRecorder, lock,
+    Allocation, Balance, Clock, Connector, Finish, Info, Kind, Kinds, Label, Recording, Role,
+    Start, lock,
 };
 use kp_formats::upstream::memory_log::{self, Change, EVENTS_HEADER};
+use kp_usage::UsageFiles;
 
 struct MemoryEvents {
     clock: Clock,
-    recorder: Recorder,
     files: Mutex<Files>,
 }
 
 struct Files {
     events: Stream,
     usage: UsageFiles,
-}
-
-impl Files {
-    #[inline]
-    fn add(&mut self, is_free: bool, allocation: &Allocation, balance: Balance) {
-        let (now, space) = self.usage.add(allocation.space, balance);
-        let (address, bytes, label) = (allocation.address, balance.bytes, &allocation.label.text());
-        let change = Change { is_free, address, bytes, space, label };
-        self.events.append(|out| memory_log::write_change(out, now, &change));
-    }
 }
 
 kp_core::export!(MemoryEvents);
@@ -40,57 +30,43 @@ impl Connector for MemoryEvents {
         settings: &[],
     };
 
-    type Thread = ThreadRecorder;
+    type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<MemoryEvents> {
         let events = Stream::new(run, run.file_stem(), ".mem_events".into(), EVENTS_HEADER.into());
         let files = Files { events, usage: UsageFiles::new(run) }.into();
-        Some(MemoryEvents {
-            clock: run.clock,
-            recorder: Recorder::new(run, Recording::Memory),
-            files,
-        })
+        Some(MemoryEvents { clock: run.clock, files })
     }
 
-    fn new_thread(&self) -> ThreadRecorder {
-        self.recorder.new_thread()
+    fn new_thread(&self) {}
+
+    fn recording(&self) -> Recording {
+        let regions = Kinds::NONE.with(&[Kind::Region]);
+        Recording { allocations: true, balances: true, ..Recording::counted(regions) }
     }
 
-    fn push_region(&self, thread: &mut ThreadRecorder, label: Label) {
-        thread.push_region(label);
+    fn push_region(&self, _: &mut (), label: Label) {
         let row =
             |out: &mut _| memory_log::write_push(out, self.clock.nanoseconds(), &label.text());
         lock(&self.files).events.append(row);
     }
 
-    fn pop_region(&self, thread: &mut ThreadRecorder) {
-        thread.pop_region();
+    fn pop_region(&self, _: &mut ()) {
         lock(&self.files).events.append(|out| memory_log::write_pop(out, self.clock.nanoseconds()));
     }
 
-    fn position(&self, thread: &ThreadRecorder) -> Option<String> {
-        thread.position()
-    }
-
-    fn allocate(&self, thread: &mut ThreadRecorder, allocation: &Allocation) {
-        lock(&self.files).add(false, allocation, thread.allocate(allocation));
-    }
-
-    fn deallocate(&self, thread: &mut ThreadRecorder, allocation: &Allocation) {
-        let mut files = lock(&self.files);
-        if let Some(balance) = thread.deallocate(allocation) {
-            files.add(true, allocation, balance);
-        }
+    fn balance(&self, _: &mut (), allocation: &Allocation, balance: Balance) {
+        let Files { events, usage } = &mut *lock(&self.files);
+        let (now, space) = usage.add(allocation.space, balance);
+        let (Balance { is_free, bytes, .. }, label) = (balance, &allocation.label.text());
+        let change = Change { is_free, address: allocation.address, bytes, space, label };
+        events.append(|out| memory_log::write_change(out, now, &change));
     }
 
     fn flush(&self) {
         let mut files = lock(&self.files);
         files.events.flush();
         files.usage.flush();
-    }
-
-    fn profile(&self, now: &Moment) -> Option<Profile> {
-        Some(self.recorder.profile(now))
     }
 
     fn finish(&self, _: Finish) {

@@ -2,16 +2,13 @@
 
 use std::sync::Mutex;
 
-use kp_core::output::UsageFiles;
 use kp_core::{
-    Allocation, Connector, Finish, Info, Moment, Profile, Recorder, Recording, Role, Start,
-    ThreadRecorder, lock,
+    Allocation, Balance, Connector, Finish, Info, Kind, Kinds, Merging, Recording, Role, Start,
+    Views, lock,
 };
+use kp_usage::UsageFiles;
 
-struct MemoryUsage {
-    recorder: Recorder,
-    files: Mutex<UsageFiles>,
-}
+struct MemoryUsage(Mutex<UsageFiles>);
 
 kp_core::export!(MemoryUsage);
 
@@ -23,37 +20,34 @@ impl Connector for MemoryUsage {
         settings: &[],
     };
 
-    type Thread = ThreadRecorder;
+    const MERGING: Merging = Merging::Never;
 
-    fn start(&Start { run, .. }: &Start) -> Option<MemoryUsage> {
-        let recorder = Recorder::new(run, Recording::Memory);
-        Some(MemoryUsage { recorder, files: UsageFiles::new(run).into() })
+    type Thread = ();
+
+    fn start(start: &Start) -> Option<MemoryUsage> {
+        Some(MemoryUsage(UsageFiles::new(start.run).into()))
     }
 
-    fn new_thread(&self) -> ThreadRecorder {
-        self.recorder.new_thread()
+    fn new_thread(&self) {}
+
+    fn recording(&self) -> Recording {
+        let spans = Kinds::NONE.with(&[Kind::Region, Kind::Copy]);
+        Recording { allocations: true, balances: true, ..Recording::counted(spans) }
     }
 
-    kp_core::record!(regions, copies);
-
-    fn allocate(&self, thread: &mut ThreadRecorder, allocation: &Allocation) {
-        lock(&self.files).add(allocation.space, thread.allocate(allocation));
-    }
-
-    fn deallocate(&self, thread: &mut ThreadRecorder, allocation: &Allocation) {
-        let mut files = lock(&self.files);
-        thread.deallocate(allocation).map(|balance| files.add(allocation.space, balance));
+    fn balance(&self, _: &mut (), allocation: &Allocation, balance: Balance) {
+        lock(&self.0).add(allocation.space, balance);
     }
 
     fn flush(&self) {
-        lock(&self.files).flush();
+        lock(&self.0).flush();
     }
 
-    fn profile(&self, now: &Moment) -> Option<Profile> {
-        Some(self.recorder.profile(now))
+    fn views(&self) -> Option<Views> {
+        Some(Views::TOP_DOWN)
     }
 
-    fn finish(&self, mut finish: Finish) {
-        lock(&self.files).finish(&finish.own_summary());
+    fn finish(&self, finish: Finish) {
+        lock(&self.0).finish(finish.own);
     }
 }

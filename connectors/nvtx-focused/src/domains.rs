@@ -26,13 +26,7 @@ impl Domains {
     }
 
     fn create(&self, kind: Kind, label: &CStr) -> Domain {
-        let prefix: &[u8] = match kind {
-            Kind::For => b"ParallelFor.",
-            Kind::Reduce => b"ParallelReduce.",
-            Kind::Scan => b"ParallelScan.",
-            _ => b"Kernel.",
-        };
-        let name = CString::new([prefix, label.to_bytes()].concat()).unwrap_or_default();
+        let name = kp_ranges::domain_name(kind, label);
         let create = |name: &CString| self.nvtx.create_domain(name.as_c_str().into());
         *lock(&self.created).entry(name).or_insert_with_key(create)
     }

@@ -20,16 +20,11 @@ struct Focused {
 struct Thread {
     domains: LabelCache<Domain>,
     kernels: u64,
-    ranges: Vec<Range>,
+    /// The domain and the id of each open kernel's range.
+    ranges: Vec<Option<(Domain, u64)>>,
 }
 
-struct Range {
-    token: u64,
-    domain: Domain,
-    id: u64,
-}
-
-/// A token is the number of the kernel on its thread, followed by this bit.
+/// A token is the place of the kernel's range, followed by this bit.
 const ENTERED_PROFILER: u64 = 1;
 
 kp_core::export!(Focused);
@@ -59,21 +54,20 @@ impl Connector for Focused {
     #[inline]
     fn begin_kernel(&self, thread: &mut Thread, kernel: &Kernel) -> u64 {
         thread.kernels += 1;
-        let token = thread.kernels << 1 | u64::from(self.profiler.enter(kernel, thread.kernels));
-        if let Some(domains) = &self.domains {
-            let domain = domains.of(kernel, &mut thread.domains);
-            let id = domains.nvtx.start_in(domain, kernel.label);
-            thread.ranges.push(Range { token, domain, id });
-        }
-        token
+        let entered = u64::from(self.profiler.enter(kernel, thread.kernels));
+        let Some(domains) = &self.domains else { return entered };
+        let domain = domains.of(kernel, &mut thread.domains);
+        let place = thread.ranges.iter().position(Option::is_none).unwrap_or(thread.ranges.len());
+        thread.ranges.resize(thread.ranges.len().max(place + 1), None);
+        thread.ranges[place] = Some((domain, domains.nvtx.start_in(domain, kernel.label)));
+        (place as u64) << 1 | entered
     }
 
     #[inline]
     fn end_kernel(&self, thread: &mut Thread, _: Kind, token: u64) {
         if let Some(domains) = &self.domains
-            && let Some(place) = thread.ranges.iter().rposition(|range| range.token == token)
+            && let Some((domain, id)) = thread.ranges[token as usize >> 1].take()
         {
-            let Range { domain, id, .. } = thread.ranges.swap_remove(place);
             domains.nvtx.end_in(domain, id);
         }
         if token & ENTERED_PROFILER != 0 {

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use calls::{EventSet, INIT, Papi};
 use events::{EVENTS, Events, MULTIPLEX};
+use kp_core::os::with_default_floats;
 use kp_core::settings::Setting;
-use kp_core::sys::guard::with_default_floats;
 use kp_core::{Info, Role, Run};
 use kp_meter::{Meter, Metered};
 use kp_profile::Summary;
@@ -84,7 +84,7 @@ impl Meter for Counters {
         role: Role::Timer,
         settings: &[EVENTS.about, MULTIPLEX.about, FOLDER.about, ROOT.about],
     };
-    const UNIT: f64 = 1.0;
+    const UNIT: (&'static str, f64) = ("count", 1.0);
     const IS_PER_THREAD: bool = true;
 
     /// Started at the thread's first span.

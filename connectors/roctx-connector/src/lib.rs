@@ -2,7 +2,7 @@
 
 mod calls;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use calls::{Calls, PUSH};
 use kp_core::settings::Setting;
@@ -23,15 +23,6 @@ struct Roctx(Calls);
 
 kp_core::export!(Ranges<Roctx>);
 
-impl Roctx {
-    /// A loaded library wins over all others, because rocprofv3 preloads its own.
-    fn search(folder: &Path) -> Option<Roctx> {
-        let in_folder = NAMES.map(|name| folder.join(name).display().to_string());
-        let places = NAMES.iter().zip(&in_folder).flat_map(|(name, path)| [*name, path]);
-        Calls::of(&Library::find(PUSH, &places.collect::<Vec<_>>())?).map(Roctx)
-    }
-}
-
 impl Vendor for Roctx {
     const INFO: Info = Info {
         name: "roctx_connector",
@@ -42,7 +33,9 @@ impl Vendor for Roctx {
 
     fn find(run: &Run) -> Option<Roctx> {
         let folder = run.setting(&ROCM_PATH).unwrap_or_default().join("lib");
-        let found = Roctx::search(&folder);
+        // A loaded library wins over all others, because rocprofv3 preloads its own.
+        let library = Library::find(PUSH, &NAMES, &[PathBuf::new(), folder.clone()]);
+        let found = library.ok().and_then(|library| Calls::of(&library)).map(Roctx);
         if found.is_none() {
             run.advise(format!(
                 "ROCTX is off: none of {} loads from the library path or {}. Start the program \

@@ -4,11 +4,9 @@ use std::sync::Mutex;
 
 use kp_core::settings::{Percent, Present, Setting, Value};
 use kp_core::{
-    Connector, Fencing, Finish, Info, Moment, Profile, Recorder, Recording, Role, Run, Start,
-    ThreadRecorder, lock,
+    Connector, Fencing, Finish, Info, Kind, Kinds, Recording, Role, Run, Start, Views, lock,
 };
 use kp_formats::upstream::{stack, write_notes};
-use kp_profile::Views;
 use kp_profile::text::quoted;
 
 const THRESHOLD: Setting<Percent> = Setting::new(
@@ -23,7 +21,7 @@ const MEMORY_ONLY: Setting<bool> =
 
 struct Stack {
     run: &'static Run,
-    recorder: Recorder,
+    is_timed: bool,
     threshold: Mutex<f64>,
 }
 
@@ -33,27 +31,21 @@ impl Connector for Stack {
     const INFO: Info = Info {
         name: "space_time_stack",
         about: "reports the call tree, and the allocations at each memory space's peak.",
-        role: Role::Timer,
+        role: Role::View,
         settings: &[THRESHOLD.about, JSON.about, MEMORY_ONLY.about],
     };
 
-    type Thread = ThreadRecorder;
+    type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<Stack> {
-        let recording = match run.is_on(&MEMORY_ONLY) {
-            true => Recording::Memory,
-            false => Recording::TimeAndMemory,
-        };
         let Percent(threshold) = run.setting(&THRESHOLD)?;
-        Some(Stack { run, recorder: Recorder::new(run, recording), threshold: threshold.into() })
+        Some(Stack { run, is_timed: !run.is_on(&MEMORY_ONLY), threshold: threshold.into() })
     }
 
-    fn new_thread(&self) -> ThreadRecorder {
-        self.recorder.new_thread()
-    }
+    fn new_thread(&self) {}
 
     fn fencing(&self) -> Fencing {
-        if self.recorder.is_timed() { Fencing::ALL } else { Fencing::NONE }
+        if self.is_timed { Fencing::ALL } else { Fencing::NONE }
     }
 
     fn arguments(&self, words: &[String]) {
@@ -71,27 +63,32 @@ impl Connector for Stack {
         }
     }
 
-    kp_core::record!(kernels, regions, fences, copies, allocations, sections);
-
-    fn profile(&self, now: &Moment) -> Option<Profile> {
-        Some(self.recorder.profile(now))
+    fn recording(&self) -> Recording {
+        let spans = Kinds::KERNELS.with(&[Kind::Region, Kind::Copy, Kind::Fence]);
+        let recording = match self.is_timed {
+            true => Recording::timed(spans.with(&[Kind::Section])),
+            false => Recording::counted(spans),
+        };
+        Recording { allocations: true, ..recording }
     }
 
-    fn finish(&self, mut finish: Finish) {
+    fn views(&self) -> Option<Views> {
+        Some(Views { bottom_up_from_percent: Some(*lock(&self.threshold)), ..Views::TOP_DOWN })
+    }
+
+    fn finish(&self, finish: Finish) {
         let threshold = *lock(&self.threshold);
-        let own =
-            finish.summary(Views { bottom_up_from_percent: Some(threshold), ..Views::TOP_DOWN });
-        let Some(summary) = finish.for_report(own) else { return };
+        let Some(summary) = finish.for_report() else { return };
         let saved = self.run.setting(&JSON) == Some(Present(true))
             && self
                 .run
-                .replace("noname.json", |out| stack::write_json(out, &summary, threshold))
+                .replace("noname.json", |out| stack::write_json(out, summary, threshold))
                 .is_some();
         finish.print(|out| {
             if !saved {
-                stack::write_text(out, &summary, threshold)?;
+                stack::write_text(out, summary, threshold)?;
             }
-            write_notes(out, &summary)
+            write_notes(out, summary)
         });
     }
 }

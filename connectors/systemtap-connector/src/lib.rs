@@ -110,7 +110,7 @@ impl Connector for Probes {
         probe!(kokkos, deallocate_data, space(view), view.label.as_ptr(), view.address, view.bytes);
     }
 
-    fn section(&self, _: &mut (), action: SectionAction, Section { id, label }: &Section) {
+    fn section(&self, _: &mut (), action: SectionAction, Section { id, label, .. }: &Section) {
         match action {
             SectionAction::Create => {
                 probe!(kokkos, create_profile_section, label.as_ptr(), std::ptr::from_ref(id));

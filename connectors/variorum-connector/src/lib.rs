@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use calls::{SINCE_0_6, Variorum};
+use kp_core::os::with_default_floats;
 use kp_core::output::Stream;
 use kp_core::settings::Setting;
-use kp_core::sys::guard::with_default_floats;
 use kp_core::{Info, Role, Run, lock};
 use kp_meter::{Meter, Metered};
 
@@ -95,7 +95,7 @@ impl Meter for Energy {
         role: Role::Timer,
         settings: &[OUTPUT_PATH.about, ROOT.about],
     };
-    const UNIT: f64 = 1e-6;
+    const UNIT: (&'static str, f64) = ("J", 1e-6);
     const IS_PER_THREAD: bool = false;
 
     type Thread = ();

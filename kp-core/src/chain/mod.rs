@@ -1,10 +1,27 @@
-//! Several tools driven as one. Kokkos opens only the first library of its list; the first of
-//! ours opens and drives all that follow.
+//! Drives the tools of one process.
+//!
+//! ```text
+//! spans (pair, fence) -> stages (gates, tools, recorders)      on the program's threads
+//! background (flush, snapshot), then shutdown                  for the whole process
+//! ```
 
-pub mod foreign;
-mod list;
-mod load;
-mod thread;
+mod background;
+mod connector;
+mod context;
+mod exclusion;
+mod fences;
+mod finish;
+mod profiles;
+mod runtime;
+mod sections;
+mod shutdown;
+mod sink;
+mod spans;
+mod stages;
+mod tool;
 
-pub use load::{open_tool, start_chain};
-pub use thread::{Admission, ChainThread};
+pub use connector::{Connector, Fencing, Gating, Info, Merging, Role, Start, Verdict};
+pub use fences::Fences;
+pub use finish::Finish;
+pub use runtime::{Runtime, Thread};
+pub use tool::{Event, Ours, Tool, ToolThread, Traits};

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::Run;
+use super::Run;
 
 pub(super) const FILE_BUFFER_BYTES: usize = 1 << 16;
 
@@ -69,11 +69,11 @@ impl Run {
         &self,
         stem: &str,
         ending: &str,
-        write: impl Fn(&mut BufWriter<File>) -> io::Result<()>,
+        mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Option<PathBuf> {
         self.in_some_folder(|folder| {
             let (file, path) = create_numbered(folder, stem, ending)?;
-            fill(file, &path, &write).map(|()| path)
+            fill(file, &path, &mut write).map(|()| path)
         })
     }
 
@@ -81,25 +81,28 @@ impl Run {
     pub fn replace(
         &self,
         name: &str,
-        write: impl Fn(&mut BufWriter<File>) -> io::Result<()>,
+        mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Option<PathBuf> {
         self.in_some_folder(|folder| {
             let draft = folder.join(format!(".{name}.{}", self.process.id));
             let path = folder.join(name);
-            fill(File::create(&draft)?, &draft, &write)?;
+            fill(File::create(&draft)?, &draft, &mut write)?;
             fs::rename(&draft, &path).inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| path)
         })
     }
 
     /// Tries the output folder, and then the spare one.
-    pub(super) fn in_some_folder<T>(&self, attempt: impl Fn(&Path) -> io::Result<T>) -> Option<T> {
+    pub(super) fn in_some_folder<T>(
+        &self,
+        mut attempt: impl FnMut(&Path) -> io::Result<T>,
+    ) -> Option<T> {
         attempt(&self.folder.path).map_or_else(|error| self.in_spare_folder(&error, attempt), Some)
     }
 
     pub(super) fn in_spare_folder<T>(
         &self,
         cause: &io::Error,
-        attempt: impl Fn(&Path) -> io::Result<T>,
+        mut attempt: impl FnMut(&Path) -> io::Result<T>,
     ) -> Option<T> {
         let Folder { path, spare, .. } = &self.folder;
         let made = DirBuilder::new().mode(0o700).recursive(true).create(spare);
@@ -146,7 +149,7 @@ pub(super) fn create_numbered(
 fn fill(
     file: File,
     path: &Path,
-    write: impl Fn(&mut BufWriter<File>) -> io::Result<()>,
+    mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(FILE_BUFFER_BYTES, file);
     write(&mut out).and_then(|()| out.flush()).inspect_err(|_| _ = fs::remove_file(path))

@@ -1,35 +1,28 @@
-//! Everything that leaves the process: messages, reports and files.
+//! What the user sets, and everything that leaves the process: messages, reports and files.
 
 mod folder;
+mod messages;
 mod profile_file;
+mod run;
+pub mod settings;
 mod stream;
-mod usage;
 
-use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
-pub(crate) use folder::Folder;
+pub(crate) use messages::say;
 pub(crate) use profile_file::ProfileFile;
+pub use run::Run;
 pub use stream::Stream;
-pub use usage::UsageFiles;
 
-use crate::sys::c_stdout;
-use crate::sys::guard::without_write_signals;
-use crate::sys::process::Descriptor;
+use crate::os::streams::{Descriptor, flush_c_stdout};
 
 /// A report up to this size goes out in one write, so that nothing lands in the middle of it.
 const REPORT_BUFFER_BYTES: usize = 1 << 20;
 
 pub type Stdout = BufWriter<Descriptor>;
 
-/// One line on stderr, in one write.
-pub(crate) fn say(message: impl Display) {
-    let line = format!("KokkosP: {}\n", kp_profile::text::printable(&message.to_string()));
-    let _ = without_write_signals(|| { Descriptor::STDERR }.write_all(line.as_bytes()));
-}
-
 pub(crate) fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> io::Result<()> {
-    c_stdout::flush();
+    flush_c_stdout();
     let mut out = BufWriter::with_capacity(REPORT_BUFFER_BYTES, Descriptor::STDOUT);
     write(&mut out)?;
     out.flush()

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::Run;
 use super::folder::create_numbered;
-use crate::Run;
-use crate::sys::guard::without_write_signals;
-use crate::sys::process::limits_file_size;
+use crate::os::process::limits_file_size;
+use crate::os::without_write_signals;
 
 const FLUSH_BYTES: usize = 1 << 17;
 

@@ -1,6 +1,22 @@
-//! One profile from those of several tools in one process.
+//! Files what one profile holds under the places of another.
 
-use crate::{NodeId, Profile};
+use crate::{NameId, Names, NodeId, Profile, Tree, display_name};
+
+impl Tree {
+    /// Finds or adds each of `other`'s places, with these counters. Returns their ids here.
+    fn graft(&mut self, other: &Tree, names: &[NameId], counters: &[&str]) -> Vec<NodeId> {
+        counters.iter().for_each(|counter| self.set_unit(counter, other.unit(counter)));
+        let mut nodes = vec![NodeId::ROOT];
+        for (theirs, node) in other.iter() {
+            let ours = self.child(nodes[node.parent.index()], node.kind, names[node.name.index()]);
+            for counter in counters {
+                self.add_to_counter(counter, ours, other.counter(counter, theirs));
+            }
+            nodes.push(ours);
+        }
+        nodes
+    }
+}
 
 impl Profile {
     /// Takes from another tool's profile of the same process what this one lacks: counters and
@@ -14,18 +30,21 @@ impl Profile {
             return;
         }
         let names: Vec<_> = other.names.iter().map(|name| self.names.intern(name)).collect();
-        let mut nodes = vec![NodeId::ROOT];
-        for (theirs, node) in other.tree.iter() {
-            let parent = nodes[node.parent.index()];
-            let ours = self.tree.child(parent, node.kind, names[node.name.index()]);
-            for counter in &counters {
-                self.tree.add_to_counter(counter, ours, other.tree.counter(counter, theirs));
-            }
-            nodes.push(ours);
-        }
+        let nodes = self.tree.graft(&other.tree, &names, &counters);
         if takes_memory {
-            self.memory = Default::default();
-            self.memory.merge(&other.memory, &names, &nodes);
+            self.memory = other.memory.clone().renumbered(&names, |node| nodes[node.index()]);
         }
+    }
+
+    /// From labels as the program passed them to names as reports show them. Places that then
+    /// have one path, as those of several threads do, become one.
+    pub fn demangled(self) -> Profile {
+        let (mut names, mut tree) = (Names::default(), Tree::default());
+        let shown = |label: &str| names.intern(&display_name(label.as_bytes()));
+        let ids: Vec<_> = self.names.iter().map(shown).collect();
+        let nodes = tree.graft(&self.tree, &ids, &self.tree.counter_names().collect::<Vec<_>>());
+        self.tree.iter().for_each(|(id, node)| tree[nodes[id.index()]].stats.add(&node.stats));
+        let memory = self.memory.renumbered(&ids, |node| nodes[node.index()]);
+        Profile { process: self.process, names, tree, memory }
     }
 }

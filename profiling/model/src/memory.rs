@@ -1,5 +1,7 @@
 //! Who allocated what, and who held the memory at each high-water mark.
 
+use std::mem::take;
+
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -121,15 +123,40 @@ impl Memory {
         peaks
     }
 
-    /// `names` and `nodes` translate the ids of `other` into ours.
-    pub(crate) fn merge(&mut self, other: &Memory, names: &[NameId], nodes: &[NodeId]) {
+    /// Adds the sites of `other`, and returns their indices here.
+    fn add_sites(
+        &mut self,
+        other: &Memory,
+        names: &[NameId],
+        node: impl Fn(NodeId) -> NodeId,
+    ) -> Vec<u32> {
         let translate = |site: &Site| Site {
             space: names[site.space.index()],
-            node: nodes[site.node.index()],
+            node: node(site.node),
             name: names[site.name.index()],
             ..*site
         };
-        let sites: Vec<_> = other.sites.iter().map(|site| self.add_site(translate(site))).collect();
+        other.sites.iter().map(|site| self.add_site(translate(site))).collect()
+    }
+
+    /// The same with other ids for its names and nodes. Sites that become one are added up.
+    pub fn renumbered(mut self, names: &[NameId], node: impl Fn(NodeId) -> NodeId) -> Memory {
+        let (spaces, families) = (take(&mut self.spaces), take(&mut self.families));
+        let mut new = Memory { spaces, families, ..Memory::default() };
+        let sites = new.add_sites(&self, names, node);
+        for Peak { holders, .. } in new.spaces.iter_mut().chain(&mut new.families) {
+            holders.iter_mut().for_each(|(site, _)| *site = sites[*site as usize]);
+            holders.sort_by_key(|&(site, _)| site);
+            holders
+                .dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1.add(later.1)).is_some());
+            holders.sort_by_key(|&(_, held)| std::cmp::Reverse(held.bytes));
+        }
+        new
+    }
+
+    /// Adds another rank's. `names` and `nodes` translate the ids of `other` into ours.
+    pub(crate) fn merge(&mut self, other: &Memory, names: &[NameId], nodes: &[NodeId]) {
+        let sites = self.add_sites(other, names, |node| nodes[node.index()]);
         merge_peaks(&mut self.spaces, &other.spaces, &sites);
         merge_peaks(&mut self.families, &other.families, &sites);
     }

@@ -53,6 +53,15 @@ impl Names {
         self.index.reserve(names, |entry| widen_hash(entry.0));
     }
 
+    /// Adds names as a file lists them, each with the next id.
+    pub fn append(&mut self, other: Names) {
+        if self.is_empty() {
+            *self = other;
+        } else {
+            other.iter().for_each(|name| _ = self.push(name));
+        }
+    }
+
     pub fn intern(&mut self, name: &str) -> NameId {
         while self.index.len() < self.len() {
             let id = NameId(self.index.len() as u32);

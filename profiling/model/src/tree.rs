@@ -23,6 +23,8 @@ pub enum Kind {
     Fence,
     /// Sections may overlap anything, so they hang from the root and belong to no total.
     Section,
+    /// A region past a limit on the tree, with nothing filed under it. Only the flat view shows it.
+    Folded,
 }
 
 impl Kind {
@@ -32,7 +34,7 @@ impl Kind {
 
     /// Whether the kind appears in the time trees. A fence's time stays with its parent there.
     pub fn is_structural(self) -> bool {
-        !matches!(self, Kind::Fence | Kind::Section)
+        !matches!(self, Kind::Fence | Kind::Section | Kind::Folded)
     }
 
     pub fn as_str(self) -> &'static str {
@@ -45,7 +47,13 @@ impl Kind {
             Kind::Copy => "copy",
             Kind::Fence => "fence",
             Kind::Section => "section",
+            Kind::Folded => "folded",
         }
+    }
+
+    /// The kind that the program gave.
+    pub fn unfolded(self) -> Kind {
+        if self == Kind::Folded { Kind::Region } else { self }
     }
 }
 
@@ -131,6 +139,8 @@ pub struct Tree {
     /// Further quantities that add up like time, such as hardware counts or joules, by node.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     counters: BTreeMap<String, Vec<f64>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    units: BTreeMap<String, String>,
     #[serde(skip)]
     index: ChildIndex,
 }
@@ -146,7 +156,8 @@ struct ChildIndex {
 impl Default for Tree {
     fn default() -> Tree {
         let root = Node::from((NodeId::ROOT, Kind::Region, NameId(0), 0, 0.0, 0.0, 0.0, 0.0, 0));
-        Tree { nodes: vec![root], counters: BTreeMap::new(), index: ChildIndex::default() }
+        let (counters, units, index) = Default::default();
+        Tree { nodes: vec![root], counters, units, index }
     }
 }
 
@@ -158,6 +169,12 @@ impl Tree {
 
     pub fn reserve(&mut self, nodes: usize) {
         self.nodes.reserve(nodes);
+    }
+
+    /// Adds places as a file lists them: [`Tree::check`] must follow.
+    pub fn extend(&mut self, places: Vec<(NodeId, Kind, NameId)>) {
+        let node = |(parent, kind, name)| Node { parent, kind, name, stats: Stats::default() };
+        self.nodes.extend(places.into_iter().map(node));
     }
 
     /// Every node but the root, parents first.
@@ -220,14 +237,26 @@ impl Tree {
         self.counters.get(counter).and_then(|values| values.get(id.index())).map_or(0.0, |v| *v)
     }
 
+    pub fn counter_mut(&mut self, counter: &str, id: NodeId) -> &mut f64 {
+        let values = self.counters.entry(counter.to_owned()).or_default();
+        values.resize(values.len().max(id.index() + 1), 0.0);
+        &mut values[id.index()]
+    }
+
     pub fn add_to_counter(&mut self, counter: &str, id: NodeId, amount: f64) {
-        if !self.counters.contains_key(counter) {
-            self.counters.insert(counter.to_owned(), Vec::new());
+        match self.counters.get_mut(counter).and_then(|values| values.get_mut(id.index())) {
+            Some(value) => *value += amount,
+            None => *self.counter_mut(counter, id) = amount,
         }
-        if let Some(values) = self.counters.get_mut(counter) {
-            values.resize(values.len().max(id.index() + 1), 0.0);
-            values[id.index()] += amount;
-        }
+    }
+
+    /// Empty if it is not known.
+    pub fn unit(&self, counter: &str) -> &str {
+        self.units.get(counter).map_or("", String::as_str)
+    }
+
+    pub fn set_unit(&mut self, counter: &str, unit: &str) {
+        self.units.insert(counter.into(), unit.into());
     }
 
     /// Adds the counters of `other`'s node `from` to this tree's node `to`.
@@ -244,6 +273,7 @@ impl Tree {
     /// One child of the root for each name and kind. A span inside itself adds calls but no time.
     /// It works in place, as fresh memory is most of what a large tree's report costs.
     pub(crate) fn into_flat(mut self, name_count: usize) -> Tree {
+        self.nodes.iter_mut().for_each(|node| node.kind = node.kind.unfolded());
         let mut seen = vec![false; name_count];
         let is_inside_itself = |(_, node): (NodeId, &Node)| {
             std::mem::replace(&mut seen[node.name.index()], true)

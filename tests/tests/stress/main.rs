@@ -8,7 +8,7 @@ use std::ops::Range;
 use chaos::Chaos;
 use fastrand::Rng;
 use kp_tests::{
-    CSource, Exec, Output, Recorded, Roctx, Script, Spy, Tool, component, connectors, example,
+    CSource, Exec, Output, Recorded, Roctx, Script, Spy, Tool, component, connectors, library,
 };
 
 const TIMER: &str = "kernel_timer";
@@ -127,7 +127,10 @@ fn a_billion_events_are_counted_exactly_in_constant_memory() {
 
 #[test]
 fn a_tool_that_panics_is_turned_off_with_one_line_and_the_others_go_on() {
-    let panics = example("kp_panics").display().to_string();
+    // A chain takes only libraries whose core was compiled with the same features.
+    let build = ["build", "--quiet", "--release", "--workspace", "--exclude", "kp-tests"];
+    assert!(std::process::Command::new(env!("CARGO")).args(build).status().unwrap().success());
+    let panics = library("tests_panics").display().to_string();
     for list in [format!("{TIMER};{panics}"), format!("{panics};{TIMER}"), panics.clone()] {
         for place in ["start", "kernel", "region", "finish"] {
             let script = Script::new().check_state();

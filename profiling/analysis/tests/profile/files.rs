@@ -40,7 +40,7 @@ fn the_identity_is_read_from_the_start_of_what_is_written() {
 #[test]
 fn damage_is_refused_with_its_cause() {
     for (sound, damaged, cause) in [
-        ("\"kprof\":1", "\"kprof\":2", "format version 2"),
+        ("\"kprof\":1", "\"kprof\":3", "format version 3"),
         ("[1,\"for\",1,", "[2,\"for\",1,", "a parent or a name that does not exist"),
         ("[1,\"for\",1,", "[1,\"for\",99,", "a parent or a name that does not exist"),
         ("4,2.0,1.125", "4,-2.0,1.125", "impossible time"),

@@ -1,0 +1,79 @@
+//! The profile of each tool that has one.
+
+use kp_profile::{Ending, Process, Profile};
+
+use super::context::Context;
+use super::{Gating, Tool};
+use crate::os::{lock, process};
+use crate::output::ProfileFile;
+use crate::record::{Moment, Source};
+
+/// One instant of the process.
+pub struct Instant {
+    moment: Moment,
+    process: Process,
+}
+
+impl Instant {
+    pub fn now(context: &Context, ending: Ending) -> Instant {
+        let clock = &context.run.clock;
+        let (ticks, nanoseconds) = clock.anchor();
+        let seconds = nanoseconds as f64 * 1e-9;
+        let seconds_per_tick = seconds / ticks.saturating_sub(clock.start_ticks()).max(1) as f64;
+        let (fences, missed_fences) = context.fences.counts();
+        let process = Process {
+            metadata: lock(&context.metadata).clone(),
+            seconds,
+            high_water_kb: process::high_water_kb(),
+            ending,
+            fences,
+            missed_fences,
+            ..context.run.process.clone()
+        };
+        Instant { moment: Moment { ticks, seconds_per_tick }, process }
+    }
+}
+
+pub struct ToolProfile {
+    pub file: ProfileFile,
+    tool: &'static dyn Tool,
+    source: Source,
+    gating: Gating,
+}
+
+impl ToolProfile {
+    /// One entry for each tool of the chain.
+    pub fn of_all(Context { run, chain, .. }: &Context) -> Vec<Option<ToolProfile>> {
+        let mut gating = Gating::default();
+        let of_tool = |&(tool, stage): &(&'static dyn Tool, u8)| {
+            let traits = tool.traits();
+            gating = gating.then(traits.gating);
+            let recorder =
+                chain.recorders[usize::from(stage)].filter(|_| traits.recording.profile)?;
+            let source = Source { recorder, recording: traits.recording, columns: traits.columns };
+            Some(ToolProfile { file: ProfileFile::new(run, &traits.name), tool, source, gating })
+        };
+        chain.tools.iter().map(of_tool).collect()
+    }
+
+    fn process(&self, now: &Instant) -> Process {
+        let mut process = Process { tool: self.tool.traits().name.clone(), ..now.process.clone() };
+        if self.source.recording.time {
+            Gating { filtered: process.filtered, sampled_percent: process.sampled_percent } =
+                self.gating;
+        } else {
+            (process.untimed, process.fences, process.missed_fences) = (true, 0, 0);
+        }
+        process
+    }
+
+    pub fn snapshot(&mut self, now: &Instant) {
+        self.file.snapshot(self.source, now.moment, self.process(now));
+    }
+
+    pub fn whole(&self, now: &Instant) -> Profile {
+        let mut profile = self.source.profile(now.moment);
+        profile.process = Process { open: profile.process.open, ..self.process(now) };
+        profile
+    }
+}

@@ -1,0 +1,200 @@
+//! The tools of one process, from Kokkos's init to its finalize.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use kp_launch::tools::file_name;
+use kp_profile::Ending;
+
+use super::background::Background;
+use super::context::Context;
+use super::finish::Job;
+use super::profiles::Instant;
+use super::shutdown::shut_down;
+use super::sink::{Lone, Sink};
+use super::spans::Spans;
+use super::stages::Stages;
+use super::{Event, Fences, Fencing, Finish, Info, Tool};
+use crate::os::guard;
+use crate::os::lasting::lasting;
+use crate::os::threads::{Directory, Registry, Resident, Slot, State};
+use crate::output::settings::{COMMON, help_text};
+use crate::output::{self, Run};
+
+/// The two paths that an event can take.
+pub enum Thread {
+    Lone(Spans<Lone>),
+    Chain(Spans<Stages>),
+}
+
+impl Resident for Thread {
+    fn leave(&mut self) {
+        match self {
+            Thread::Lone(spans) => spans.leave_thread(),
+            Thread::Chain(spans) => spans.leave_thread(),
+        }
+    }
+
+    fn reuse(&mut self) {
+        if let Thread::Chain(spans) = self {
+            spans.sink.event(&Event::ReuseThread);
+        }
+    }
+
+    fn panicked(&self) {
+        let cause = guard::last_panic();
+        output::say(format_args!(
+            "an internal error has turned the tools off on one thread: {cause}"
+        ));
+    }
+}
+
+pub struct Runtime {
+    context: &'static Context,
+    threads: Registry<Thread>,
+    background: Background,
+    /// Our tools in the list, with those that declined to start.
+    listed: Vec<&'static Info>,
+    gave_help: AtomicBool,
+}
+
+impl Runtime {
+    /// `load` starts the tools.
+    pub fn start(
+        directory: &'static Directory<Thread>,
+        interface_version: u64,
+        load: impl FnOnce(&'static Run, &'static Fences) -> (Vec<&'static dyn Tool>, Vec<&'static Info>),
+    ) -> Option<&'static Runtime> {
+        let run = Run::start(interface_version);
+        let Some(threads) = Registry::new(directory) else {
+            run.say_once("the tools are off: the process has no thread keys left".into());
+            return None;
+        };
+        let fences = &*lasting(Box::new(Fences::new(run.global_fences())));
+        let (tools, listed) = load(run, fences);
+        let context = &*lasting(Box::new(Context::new(run, fences, &tools)));
+        announce(context);
+        run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
+        let (background, gave_help) = (Background::new(context), false.into());
+        let runtime =
+            &*lasting(Box::new(Runtime { context, threads, background, listed, gave_help }));
+        runtime.own_slot();
+        Some(runtime)
+    }
+
+    /// Later events find no thread.
+    pub fn close(&self) {
+        self.threads.close();
+    }
+
+    pub fn fences(&self) -> &Fences {
+        self.context.fences
+    }
+
+    /// Whether every tool has declined to start, so that events need go nowhere.
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.context.chain.tools.is_empty()
+    }
+
+    pub fn own_slot(&'static self) -> Option<&'static Slot<Thread>> {
+        if self.is_idle() {
+            return None;
+        }
+        self.threads.own_slot().or_else(|| {
+            guard::isolated(|| {
+                self.threads.occupy(|| self.new_thread());
+                self.background.ensure_running(|| self.threads.is_empty());
+            });
+            self.threads.own_slot()
+        })
+    }
+
+    fn new_thread(&self) -> Thread {
+        let context @ Context { run, chain, threads, .. } = self.context;
+        let number = threads.push(Default::default());
+        let inbox = &threads[number].inbox;
+        match chain.lone(inbox, run.clock) {
+            Some(lone) => Thread::Lone(Spans::new(lone, context, number)),
+            None => {
+                let stages =
+                    Stages::new(chain, inbox, run.clock, run.global_fences() == Some(true));
+                Thread::Chain(Spans::new(stages, context, number))
+            }
+        }
+    }
+
+    /// Hooks that a tool causes meanwhile go nowhere.
+    fn with_each_tool(&'static self, call: impl Fn(&dyn Tool)) {
+        let tools = &self.context.chain.tools;
+        self.own_slot()
+            .inspect(|slot| slot.enter(|_| tools.iter().for_each(|&(tool, _)| call(tool))));
+    }
+
+    pub fn arguments(&'static self, words: &[&CStr]) {
+        self.with_each_tool(|tool| tool.arguments(words));
+    }
+
+    pub fn help(&'static self, program: &CStr) {
+        self.gave_help.store(true, Ordering::Relaxed);
+        for Info { name, about, settings, .. } in &self.listed {
+            output::print_text(&help_text(&format!("{}: {about}", file_name(name)), settings));
+        }
+        self.with_each_tool(|tool| tool.help(program));
+        output::print_text(&help_text("Settings for every tool:", &COMMON));
+    }
+
+    pub fn finish(&'static self, ending: Ending) {
+        let context @ Context { run, chain, fences, .. } = self.context;
+        let is_inside_hook = self.own_slot().is_some_and(|slot| {
+            slot.enter(|thread| thread.finish(ending));
+            slot.state() == State::InHook
+        });
+        self.close();
+        if is_inside_hook && !fences.exclusion.is_fencing() {
+            // A signal handler got here from the middle of a hook, which may hold a lock.
+            return run
+                .say_once("the program exited inside a hook; the last snapshot stands".into());
+        }
+        let now = Instant::now(context, ending);
+        let profiles = self.background.stop();
+        if self.gave_help.load(Ordering::Relaxed) {
+            // Kokkos exits after the help, and nobody wants an empty report of that.
+            for (tool, _) in chain.tools.iter().filter(|(tool, _)| tool.traits().is_third_party) {
+                tool.finish(Finish { run, ending, own: &Default::default(), job: Job::NotMerged });
+            }
+        } else {
+            shut_down(context, ending, &now, profiles);
+        }
+        run.report_repeated_warnings();
+    }
+}
+
+impl Thread {
+    /// Frees the tools' state for this thread too, which leaves room for their reports.
+    fn finish(&mut self, ending: Ending) {
+        match self {
+            Thread::Lone(spans) => {
+                (ending == Ending::Finalized).then(|| spans.finalize());
+                spans.sink.recorder.forget_labels();
+            }
+            Thread::Chain(spans) => {
+                (ending == Ending::Finalized).then(|| spans.finalize());
+                spans.sink.retire();
+            }
+        }
+    }
+}
+
+fn announce(Context { run, chain, fencing, .. }: &Context) {
+    let names: Vec<_> = chain.traits().map(|tool| &*tool.name).collect();
+    let fences = match run.global_fences() {
+        _ if *fencing == Fencing::NONE => "no fences",
+        Some(false) => "fences off, so a GPU kernel's time is that of its launch",
+        Some(true) => "fences on every back end",
+        None => "fences on GPU back ends only",
+    };
+    if !names.is_empty() {
+        run.advise(format!("kp {}: {}; {fences}", env!("CARGO_PKG_VERSION"), names.join(", ")));
+    }
+}

@@ -1,0 +1,139 @@
+//! The end of a run, once its events have stopped: files, the sum over ranks, and each tool's turn.
+//!
+//! A job makes one collective for all its tools, and each rank takes part whatever has become of
+//! its own. So no rank waits for one whose tool is missing, off or broken.
+
+use std::collections::BTreeMap;
+
+use kp_profile::{Ending, Summary};
+
+use super::context::Context;
+use super::finish::Job;
+use super::profiles::{Instant, ToolProfile};
+use super::{Finish, Merging, Tool};
+use crate::os::guard;
+use crate::os::mpi::World;
+use crate::output::Run;
+use crate::output::settings::MPI;
+use crate::record::FOLDED;
+
+/// By the name of the tool.
+type Sums = BTreeMap<String, Summary>;
+
+pub fn shut_down(
+    context: &Context,
+    ending: Ending,
+    now: &Instant,
+    mut profiles: Vec<Option<ToolProfile>>,
+) {
+    let (run, tools) = (context.run, &context.chain.tools);
+    let is_asked = run.is_on(&MPI);
+    let merges = |tool: &dyn Tool| match tool.traits().merging {
+        Merging::IfAsked => is_asked && tool.views().is_some(),
+        merging => merging == Merging::Always,
+    };
+    let has_merging_tool = tools.iter().any(|&(tool, _)| merges(tool));
+    let world = (is_asked || has_merging_tool).then(|| join(ending)).and_then(|joined| {
+        let explain = |why| run.advise(format!("each rank has its own output, as {why}."));
+        joined.map_err(|why| has_merging_tool.then(|| explain(why))).ok()
+    });
+    if context.chain.recorders.iter().flatten().any(|recorder| recorder.has_folded()) {
+        run.say_once(format!(
+            "warning: the call tree has reached a limit. Under {FOLDED:?} regions are listed side by side."
+        ));
+    }
+
+    // What is to be merged is made first. The rest is made in its turn, and takes memory only then.
+    let mut own = Sums::new();
+    let mut job = None;
+    if let Some(world) = world {
+        for (&(tool, _), profile) in tools.iter().zip(&mut profiles).filter(|it| merges(it.0.0)) {
+            let summary = conclude(run, tool, profile.as_mut(), now, Some(world.rank));
+            own.insert(tool.traits().name.clone(), summary);
+        }
+        let explain = |error: String| run.say_once(format!("the ranks are not merged: {error}"));
+        job = reduce(&world, own.clone()).map_err(explain).ok();
+    }
+    for (&(tool, _), profile) in tools.iter().zip(&mut profiles) {
+        let name = &tool.traits().name;
+        let (summary, job) = match (own.remove(name), &job) {
+            (Some(summary), Some(sums)) => (summary, Job::Merged(sums.get(name))),
+            (summary, _) => {
+                let concluded = || conclude(run, tool, profile.as_mut(), now, None);
+                (summary.unwrap_or_else(concluded), Job::NotMerged)
+            }
+        };
+        tool.finish(Finish { run, ending, own: &summary, job });
+        match profile.as_mut().filter(|_| !run.keeps_profiles()) {
+            // The profile is all that is left of a report that could not be written.
+            Some(profile) if run.lost_output() => profile.file.rescue(&profile.whole(now)),
+            Some(profile) => profile.file.remove(),
+            None => {}
+        }
+    }
+}
+
+fn join(ending: Ending) -> Result<World, &'static str> {
+    match ending {
+        Ending::Finalized => World::join(),
+        _ => Err("the program exited without Kokkos::finalize"),
+    }
+}
+
+/// Writes what is left of a tool's streams and its profile, and makes the summary that it wants.
+/// `rank` is MPI's, if the summary will be merged.
+fn conclude(
+    run: &Run,
+    tool: &dyn Tool,
+    profile: Option<&mut ToolProfile>,
+    now: &Instant,
+    rank: Option<u32>,
+) -> Summary {
+    tool.flush();
+    let views = tool.views();
+    let summarize = |recorded: &mut ToolProfile| {
+        let mut profile = recorded.whole(now);
+        if run.keeps_profiles() {
+            recorded.file.write(&profile);
+        }
+        let mut views = views?;
+        if rank.is_some() {
+            profile.process.rank = rank;
+            // What is small on one rank may still count in the sum.
+            views.bottom_up_from_percent = views.bottom_up_from_percent.map(|_| 0.0);
+        }
+        Some(Summary::new(profile, views))
+    };
+    let wanted = profile.filter(|_| views.is_some() || run.keeps_profiles());
+    let summary = guard::catch(|| wanted.and_then(summarize));
+    if summary.is_none() {
+        run.say_once(format!("an internal error has cost a profile: {}", guard::last_panic()));
+    }
+    summary.flatten().unwrap_or_default()
+}
+
+/// A binomial tree: in each round, every second remaining rank hands its sums down and leaves with
+/// none. A rank that gave up would leave its parent waiting, so an error is held until the end.
+fn reduce(world: &World, mut sums: Sums) -> Result<Sums, String> {
+    let mut outcome = Ok(());
+    for distance in (0..u32::BITS).map(|round| 1 << round).take_while(|&step| step < world.size) {
+        if world.rank & distance != 0 {
+            world.send(world.rank - distance, &serde_json::to_vec(&sums).unwrap_or_default())?;
+            return outcome.map(|()| Sums::new());
+        } else if world.rank + distance < world.size {
+            let from = world.rank + distance;
+            let add = || {
+                let parts: Sums =
+                    serde_json::from_slice(&world.receive(from)?).map_err(|it| it.to_string())?;
+                parts
+                    .into_iter()
+                    .for_each(|(tool, part)| sums.entry(tool).or_default().merge(part));
+                Ok(())
+            };
+            let added = guard::catch(add).unwrap_or_else(|| Err(guard::last_panic()));
+            outcome =
+                outcome.and(added.map_err(|error: String| format!("from rank {from}: {error}")));
+        }
+    }
+    outcome.map(|()| sums)
+}

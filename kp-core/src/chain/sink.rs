@@ -1,0 +1,118 @@
+//! Where a thread's spans go once they are well formed, and the quick case: a recorder alone.
+
+use kp_profile::Kind;
+
+use super::Event;
+use super::sections::SectionState;
+use crate::event::{Allocation, Begin, Kernel, Label, SectionAction};
+use crate::os::Clock;
+use crate::record::{Entered, Node, ThreadRecorder};
+
+/// What the gates decided for one kernel.
+#[derive(Clone, Copy)]
+pub struct Admission {
+    /// The number of stages that see it.
+    pub reach: u8,
+    pub needs_fence: bool,
+}
+
+pub const ALL_STAGES: u8 = u8::MAX;
+
+/// A span stops, and it leaves the stack. It does both at once unless it ends around another.
+#[derive(Clone, Copy)]
+pub struct End {
+    pub kind: Kind,
+    pub depth: usize,
+    pub reach: u8,
+    pub sampled: bool,
+    pub stops: bool,
+    pub leaves: bool,
+    /// When it stopped, if that is not now.
+    pub ticks: Option<u64>,
+}
+
+pub trait Sink: Send + 'static {
+    /// What the stack keeps for each span.
+    type Open: Copy + Send;
+
+    /// `wants_fences` tells whether any tool does.
+    fn admit(&mut self, kernel: &mut Kernel, wants_fences: bool) -> Admission;
+    fn begin(&mut self, begin: Begin, depth: usize, reach: u8) -> Self::Open;
+    fn end(&mut self, open: Self::Open, end: End);
+    /// The nodes that time an open span.
+    fn nodes(&self, open: Self::Open, depth: usize, reach: u8) -> Vec<&'static Node>;
+    /// For warnings: the label of the last region that was inside nothing.
+    fn outermost_region(&self) -> Option<&[u8]>;
+    /// A region that there is no room for.
+    fn count_region(&mut self, label: Label);
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool);
+
+    fn event(&mut self, _event: &Event) {}
+    fn section(&mut self, _action: SectionAction, _state: &SectionState) {}
+}
+
+/// The whole chain, where all its tools are views.
+pub struct Lone {
+    pub recorder: ThreadRecorder,
+    pub clock: Clock,
+    pub outermost: Option<&'static Node>,
+}
+
+impl Lone {
+    #[inline(always)]
+    pub fn enter(&mut self, begin: Begin, depth: usize) -> Entered {
+        let entered = self.recorder.enter(begin);
+        if let (Begin::Region(_), 0) = (begin, depth) {
+            self.outermost = entered.node;
+        }
+        entered
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self, entered: Entered, end: End) {
+        if end.stops {
+            entered.stop(|| end.ticks.unwrap_or_else(|| self.clock.now()), end.sampled);
+        }
+        if end.leaves {
+            self.recorder.leave(entered);
+        }
+    }
+}
+
+impl Sink for Lone {
+    type Open = Entered;
+
+    #[inline(always)]
+    fn admit(&mut self, _: &mut Kernel, needs_fence: bool) -> Admission {
+        Admission { reach: ALL_STAGES, needs_fence }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, begin: Begin, depth: usize, _: u8) -> Entered {
+        let entered = self.enter(begin, depth);
+        entered.start(|| self.clock.now());
+        entered
+    }
+
+    #[inline(always)]
+    fn end(&mut self, entered: Entered, end: End) {
+        Lone::end(self, entered, end);
+    }
+
+    fn nodes(&self, entered: Entered, _: usize, _: u8) -> Vec<&'static Node> {
+        Vec::from_iter(entered.node)
+    }
+
+    fn outermost_region(&self) -> Option<&[u8]> {
+        Some(self.outermost?.label.to_bytes())
+    }
+
+    fn count_region(&mut self, label: Label) {
+        self.recorder.count(Kind::Region, label);
+    }
+
+    #[inline(always)]
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
+        self.recorder.change_memory(allocation, is_free);
+    }
+}

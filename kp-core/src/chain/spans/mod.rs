@@ -1,0 +1,298 @@
+//! One thread's span stack. It turns Kokkos's events into spans that each begin and end once, and
+//! places the fences. This file has the usual case, and `settle` has all others.
+
+mod settle;
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kp_profile::Kind;
+
+use self::settle::CutShort;
+use super::context::{Context, Presence};
+use super::fences::ThreadFences;
+use super::sink::{ALL_STAGES, End, Sink};
+use super::{Event, Fences, Fencing};
+use crate::event::{Allocation, Begin, DeepCopy, Device, Kernel, Label, SectionAction};
+use crate::os::stack::{self, Stack};
+
+/// Kernels, copies and fences on one stack. Past this they cannot be real.
+const MAX_LAUNCHES: u32 = 1024;
+/// Deeper regions are only counted.
+const MAX_SPANS: usize = 1 << 20;
+
+/// An id is the thread's number, whether the span ends with a fence, and a serial number.
+const THREAD_SHIFT: u32 = 48;
+const FENCED: u64 = 1 << 47;
+
+#[derive(Clone, Copy)]
+struct Span<T> {
+    /// 0 for a region or a copy, and once the span has stopped.
+    id: u64,
+    open: T,
+    /// Where the program keeps the id, and the stack pointer at the begin.
+    id_address: usize,
+    frame: usize,
+    device: u32,
+    kind: Kind,
+    reach: u8,
+    sampled: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Open,
+    /// A kernel that runs before its launch returns.
+    OnHost,
+    /// It has ended around a span that is still open.
+    Stopped,
+}
+
+pub struct Spans<S: Sink> {
+    pub sink: S,
+    stack: Vec<Span<S::Open>>,
+    last_id: u64,
+    presence: &'static Presence,
+    fences: &'static Fences,
+    own_fences: &'static ThreadFences,
+    fencing: Fencing,
+    forced_fences: bool,
+    interface_version: u64,
+    context: &'static Context,
+    /// The open regions past [`MAX_SPANS`].
+    counted_regions: u64,
+    cut_short: VecDeque<CutShort>,
+    /// False once a span that seemed abandoned has ended after all.
+    trusts_frames: bool,
+    thread_stack: Option<Stack>,
+}
+
+#[inline(always)]
+fn change(count: &AtomicU32, by: i32) {
+    count.store(count.load(Relaxed).wrapping_add_signed(by), Relaxed);
+}
+
+impl<S: Sink> Spans<S> {
+    /// `number` is that of the thread's [`Presence`].
+    pub fn new(sink: S, context: &'static Context, number: usize) -> Self {
+        Spans {
+            sink,
+            stack: Vec::new(),
+            last_id: (number as u64) << THREAD_SHIFT,
+            presence: &context.threads[number],
+            fences: context.fences,
+            own_fences: context.fences.new_thread(),
+            fencing: context.fencing,
+            forced_fences: context.run.global_fences() == Some(true),
+            interface_version: context.run.interface_version,
+            context,
+            counted_regions: 0,
+            cut_short: VecDeque::new(),
+            trusts_frames: true,
+            thread_stack: None,
+        }
+    }
+
+    #[inline(always)]
+    fn has_launches(&self) -> bool {
+        self.presence.launches.load(Relaxed) != 0
+    }
+
+    /// `next` is the span that is about to begin, if one is.
+    #[inline(always)]
+    fn settle_before(&mut self, next: Option<(Kind, Label, u32)>) {
+        if self.has_launches() {
+            self.settle(next, stack::pointer());
+        }
+    }
+
+    #[inline(always)]
+    fn fence_if(&self, wanted: bool) {
+        if wanted && self.fences.in_use() {
+            self.fences.fence(self.own_fences);
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, begin: Begin, span: Span<()>) {
+        let Span { id, id_address, frame, device, kind, reach, sampled, state, .. } = span;
+        if kind != Kind::Region {
+            change(&self.presence.launches, 1);
+        }
+        let open = self.sink.begin(begin, self.stack.len(), reach);
+        self.stack.push(Span { id, open, id_address, frame, device, kind, reach, sampled, state });
+    }
+
+    /// Returns the id for Kokkos to keep at `id_address`.
+    #[inline(always)]
+    pub fn begin_kernel(
+        &mut self,
+        kind: Kind,
+        label: Label,
+        device_id: u32,
+        id_address: usize,
+    ) -> u64 {
+        self.settle_before(Some((kind, label, device_id)));
+        let device = Device::new(device_id, self.interface_version);
+        let mut kernel = Kernel { kind, label, device, fenced: false, sampled: false };
+        let admission = self.sink.admit(&mut kernel, self.fencing.kernels);
+        self.last_id += 1;
+        let mut span = Span { id: self.last_id, id_address, device: device_id, ..Span::of(kind) };
+        if !device.is_host() || self.forced_fences {
+            self.fences.saw_device();
+            span.id |= if admission.needs_fence { FENCED } else { 0 };
+            kernel.fenced = admission.needs_fence && self.fences.fence(self.own_fences);
+        }
+        if device.is_host() {
+            span.state = State::OnHost;
+            self.fences.exclusion.enter_host_kernel(&self.own_fences.host_kernels);
+        }
+        (span.reach, span.sampled) = (admission.reach, kernel.sampled);
+        self.push(Begin::Kernel(&kernel), span);
+        span.id
+    }
+
+    #[inline(always)]
+    pub fn begin_fence(&mut self, label: Label, device: u32, id_address: usize) -> u64 {
+        if self.fences.kokkos_fences_by_itself() && is_tool_fence(label) {
+            return 0;
+        }
+        self.settle_before(Some((Kind::Fence, label, device)));
+        let is_inner = self.stack.last().is_some_and(|top| top.kind == Kind::Fence);
+        let device = Device::new(device, self.interface_version);
+        self.last_id += 1;
+        let span = Span { id: self.last_id, id_address, ..Span::of(Kind::Fence) };
+        self.push(Begin::Fence { label, device, is_inner }, span);
+        span.id
+    }
+
+    /// Ends a kernel or a fence.
+    #[inline(always)]
+    pub fn end(&mut self, kind: Kind, id: u64) {
+        match self.stack.last() {
+            Some(top) if top.id == id && top.kind == kind => self.end_top(kind, id & FENCED != 0),
+            _ => self.end_unusual(kind, id, stack::pointer()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn push_region(&mut self, label: Label) {
+        self.settle_before(Some((Kind::Region, label, 0)));
+        if self.stack.len() >= MAX_SPANS {
+            self.counted_regions += 1;
+            return self.sink.count_region(label);
+        }
+        self.fence_if(self.fencing.regions);
+        self.push(Begin::Region(label), Span::of(Kind::Region));
+    }
+
+    #[inline(always)]
+    pub fn pop_region(&mut self) {
+        let is_on_top = self.stack.last().is_some_and(|top| top.kind == Kind::Region);
+        if is_on_top && self.counted_regions == 0 || self.uncover_region() {
+            self.end_top(Kind::Region, self.fencing.regions);
+        }
+    }
+
+    #[inline(always)]
+    pub fn begin_copy(&mut self, copy: &DeepCopy) {
+        self.settle_before(Some((Kind::Copy, copy.destination.label, 0)));
+        if copy.destination.space.is_device() || copy.source.space.is_device() {
+            self.fences.saw_device();
+        }
+        self.fence_if(self.fencing.copies);
+        change(&self.presence.copies, 1);
+        self.push(Begin::Copy(copy), Span::of(Kind::Copy));
+    }
+
+    #[inline(always)]
+    pub fn end_copy(&mut self) {
+        match self.stack.last() {
+            Some(top) if top.kind == Kind::Copy => self.end_top(Kind::Copy, self.fencing.copies),
+            _ => self.end_unusual_copy(),
+        }
+    }
+
+    /// `kind` is that of the span; a constant spares the tests for the others.
+    #[inline(always)]
+    fn end_top(&mut self, kind: Kind, wants_fence: bool) {
+        let Some(span) = self.stack.pop() else { return };
+        self.stop(Span { kind, ..span }, self.stack.len(), wants_fence, None);
+        if self.stack.last().is_some_and(|top| top.state == State::Stopped) {
+            self.drop_stopped();
+        }
+    }
+
+    /// A span that has been taken off the stack leaves too.
+    #[inline(always)]
+    fn stop(&mut self, span: Span<S::Open>, depth: usize, wants_fence: bool, ticks: Option<u64>) {
+        let Span { kind, reach, sampled, .. } = span;
+        if kind == Kind::Copy {
+            change(&self.presence.copies, -1);
+        } else if kind.is_kernel() && span.state == State::OnHost {
+            self.own_fences.host_kernels.leave();
+        }
+        let leaves = depth == self.stack.len();
+        self.fence_if(wants_fence);
+        self.sink.end(span.open, End { kind, depth, reach, sampled, stops: true, leaves, ticks });
+        if leaves && kind != Kind::Region {
+            change(&self.presence.launches, -1);
+        }
+    }
+
+    #[inline(always)]
+    pub fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
+        if !is_free {
+            self.settle_before(None);
+            if allocation.space.is_device() {
+                self.fences.saw_device();
+            }
+        }
+        self.sink.change_memory(allocation, is_free);
+    }
+
+    pub fn tell(&mut self, event: &Event) {
+        self.sink.event(event);
+    }
+
+    pub fn metadata(&mut self, key: Label, value: Label) {
+        self.context.declare(key, value);
+        self.sink.event(&Event::Metadata(key, value));
+    }
+
+    pub fn create_section(&mut self, label: Label) -> u32 {
+        self.context.sections.create(self.context, label, &mut self.sink)
+    }
+
+    pub fn section(&mut self, action: SectionAction, id: u32) {
+        self.settle_before(None);
+        let (context, own, wanted) = (self.context, self.own_fences, self.fencing.sections);
+        let fence = || _ = wanted && context.fences.in_use() && context.fences.fence(own);
+        context.sections.apply(context, action, id, fence, &mut self.sink);
+    }
+}
+
+impl Span<()> {
+    #[inline(always)]
+    fn of(kind: Kind) -> Span<()> {
+        let (frame, reach, state) = (stack::pointer(), ALL_STAGES, State::Open);
+        Span {
+            id: 0,
+            open: (),
+            id_address: 0,
+            frame,
+            device: 0,
+            kind,
+            reach,
+            sampled: false,
+            state,
+        }
+    }
+}
+
+#[cold]
+fn is_tool_fence(label: Label) -> bool {
+    label.text().contains("Kokkos Profile Tool Fence")
+}

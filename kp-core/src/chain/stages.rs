@@ -1,0 +1,323 @@
+//! A chain is stages, cut at its gates. Each stage has at most one recorder.
+//!
+//! ```text
+//! logger ; filter ; timer ; stack ; papi
+//! stage 0 |       | stage 1: one recorder, two views of it, and a tool that adds columns
+//! ```
+//!
+//! A begin goes to the gates, to the tools, and last to the recorders, so that no tool's cost is
+//! in a time. An end goes the other way.
+
+use std::sync::Mutex;
+
+use kp_profile::Kind;
+
+use super::sections::SectionState;
+use super::sink::{ALL_STAGES, Admission, End, Lone, Sink};
+use super::{Event, Fences, Role, Tool, ToolThread, Traits, Verdict};
+use crate::event::{Allocation, Begin, Kernel, Kinds, Label, Place, Section, SectionAction};
+use crate::os::{Clock, lock};
+use crate::record::{Entered, Inbox, Node, Recorder, Recording};
+
+/// What the threads of a process share of its chain.
+pub struct Chain {
+    /// In the order of the list, each with its stage. A gate is the last of its own.
+    pub tools: Vec<(&'static dyn Tool, u8)>,
+    /// By stage.
+    pub recorders: Vec<Option<&'static Recorder>>,
+    /// Held from a change of memory until the tools have heard its balance.
+    balance_order: Mutex<()>,
+}
+
+impl Chain {
+    pub fn new(list: &[&'static dyn Tool]) -> Chain {
+        let (mut tools, mut recorders) = (Vec::new(), Vec::new());
+        for stage in list.split_inclusive(|tool| tool.traits().role == Role::Gate) {
+            tools.extend(stage.iter().map(|&tool| (tool, recorders.len() as u8)));
+            let wanted = stage.iter().map(|tool| tool.traits().recording);
+            let recording = wanted.fold(Recording::NONE, Recording::union);
+            recorders.push((recording != Recording::NONE).then(|| Recorder::new(recording)));
+        }
+        Chain { tools, recorders, balance_order: Mutex::default() }
+    }
+
+    pub fn traits(&self) -> impl Iterator<Item = &'static Traits> {
+        self.tools.iter().map(|&(tool, _)| tool.traits())
+    }
+
+    /// `None` unless the chain is one recorder and its views.
+    pub fn lone(&self, inbox: &'static Inbox, clock: Clock) -> Option<Lone> {
+        let are_views = self.traits().all(|tool| tool.role == Role::View);
+        Some(recording(self.recorders.first()?.filter(|_| are_views)?, inbox, clock))
+    }
+}
+
+fn recording(recorder: &'static Recorder, inbox: &'static Inbox, clock: Clock) -> Lone {
+    let clock = if recorder.recording.time { clock } else { clock.stopped() };
+    Lone { recorder: recorder.new_thread(inbox), clock, outermost: None }
+}
+
+/// One value for each depth of the span stack.
+struct ByDepth<T>(Vec<T>);
+
+impl<T: Copy> ByDepth<T> {
+    #[inline(always)]
+    fn set(&mut self, depth: usize, value: T) {
+        match self.0.get_mut(depth) {
+            Some(place) => *place = value,
+            None => self.grow(depth, value),
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, depth: usize, value: T) {
+        self.0.resize(depth + 1, value);
+    }
+}
+
+struct Member {
+    thread: Box<dyn ToolThread>,
+    stage: u8,
+    nested: Kinds,
+    tokens: ByDepth<u64>,
+    /// Its position in the list.
+    number: usize,
+    traits: &'static Traits,
+}
+
+struct Stage {
+    lone: Lone,
+    number: u8,
+    entered: ByDepth<Entered>,
+    /// The members that have columns over this stage's tree.
+    writers: Vec<usize>,
+}
+
+/// One thread's side of any chain.
+pub struct Stages {
+    /// The gates in their order, and then the tools that hear events, outermost first.
+    members: Vec<Member>,
+    gates: usize,
+    /// Those that have a recorder.
+    stages: Vec<Stage>,
+    /// The first stage that needs fences around kernels.
+    first_fencing: u8,
+    has_third_party: bool,
+    /// The label of the last outermost region, if no recorder has it.
+    outermost: Option<Vec<u8>>,
+    chain: &'static Chain,
+}
+
+impl Stages {
+    pub fn new(
+        chain: &'static Chain,
+        inbox: &'static Inbox,
+        clock: Clock,
+        forced_fences: bool,
+    ) -> Self {
+        let member = |(number, &(tool, stage)): (usize, &(&'static dyn Tool, u8))| {
+            let traits = Some(tool.traits()).filter(|traits| traits.role != Role::View)?;
+            let (thread, tokens) = (tool.new_thread()?, ByDepth(Vec::new()));
+            Some(Member { thread, stage, nested: traits.nested, tokens, number, traits })
+        };
+        let mut members: Vec<_> = chain.tools.iter().enumerate().filter_map(member).collect();
+        members.sort_by_key(|member| member.traits.role);
+        let stage = |(recorder, number): (&Option<_>, u8)| {
+            let writes = |it: &Member| it.stage == number && !it.traits.columns.is_empty();
+            let writers = (0..members.len()).filter(|&at| writes(&members[at])).collect();
+            let lone = recording((*recorder)?, inbox, clock);
+            Some(Stage { lone, number, entered: ByDepth(Vec::new()), writers })
+        };
+        let needs_fences =
+            |it: &Traits| it.role != Role::Gate && (forced_fences || it.fencing.kernels);
+        let first_fencing = chain.tools.iter().find(|(tool, _)| needs_fences(tool.traits()));
+        Stages {
+            gates: members.partition_point(|member| member.traits.role == Role::Gate),
+            stages: chain.recorders.iter().zip(0..).filter_map(stage).collect(),
+            first_fencing: first_fencing.map_or(ALL_STAGES, |&(_, stage)| stage),
+            has_third_party: chain.traits().any(|tool| tool.is_third_party),
+            outermost: (!chain.traits().any(|it| it.recording.spans.has(Kind::Region)))
+                .then(Vec::new),
+            members,
+            chain,
+        }
+    }
+
+    /// Frees the tools' state for this thread, which leaves room for their reports.
+    pub fn retire(&mut self) {
+        (self.members, self.gates, self.stages) = Default::default();
+    }
+
+    /// Gates hear of all but kernels.
+    #[inline(always)]
+    fn hearing(&mut self, kind: Kind) -> &mut [Member] {
+        let first = if kind.is_kernel() { self.gates } else { 0 };
+        self.members.get_mut(first..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn delivered(&self) {
+        if self.has_third_party {
+            Fences::leave_edge();
+        }
+    }
+}
+
+impl Stage {
+    #[inline(never)]
+    fn tell_writers(
+        &self,
+        members: &mut [Member],
+        kind: Kind,
+        node: &Node,
+        event: impl Fn(Place) -> Event<'static>,
+    ) {
+        let event = event(self.lone.recorder.place_of(node));
+        for &at in &self.writers {
+            if members[at].traits.recording.spans.has(kind) {
+                members[at].thread.event(&event);
+            }
+        }
+    }
+}
+
+impl Sink for Stages {
+    type Open = ();
+
+    #[inline(always)]
+    fn admit(&mut self, kernel: &mut Kernel, _: bool) -> Admission {
+        let (mut reach, mut counted) = (ALL_STAGES, ALL_STAGES);
+        let (gates, tools) = self.members.split_at_mut(self.gates);
+        for gate in gates {
+            match gate.thread.admit(kernel) {
+                Verdict::Pass => {}
+                Verdict::Sample => kernel.sampled = true,
+                Verdict::Skip => reach = reach.min(gate.stage + 1),
+                Verdict::Drop => {
+                    (reach, counted) = (reach.min(gate.stage + 1), gate.stage + 1);
+                    break;
+                }
+            }
+        }
+        if reach < counted {
+            for tool in tools.iter_mut().filter(|tool| (reach..counted).contains(&tool.stage)) {
+                tool.thread.event(&Event::SkipKernel(kernel));
+            }
+            for stage in self.stages.iter_mut().filter(|it| (reach..counted).contains(&it.number)) {
+                stage.lone.recorder.count(kernel.kind, kernel.label);
+            }
+        }
+        Admission { reach, needs_fence: self.first_fencing < reach }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, begin: Begin, depth: usize, reach: u8) {
+        let kind = begin.kind();
+        if let (Begin::Region(label), 0, Some(kept)) = (begin, depth, &mut self.outermost) {
+            label.bytes().clone_into(kept);
+        }
+        for member in self.hearing(kind).iter_mut().filter(|member| member.stage < reach) {
+            let token = match begin {
+                Begin::Kernel(kernel) => member.thread.begin_kernel(kernel),
+                Begin::Region(label) => member.thread.event(&Event::PushRegion(label)),
+                Begin::Copy(copy) => member.thread.event(&Event::BeginCopy(copy)),
+                Begin::Fence { label, device, .. } => {
+                    member.thread.event(&Event::BeginFence(label, device))
+                }
+            };
+            if !matches!(begin, Begin::Region(_) | Begin::Copy(_)) {
+                member.tokens.set(depth, token);
+            }
+        }
+        for stage in self.stages.iter_mut().take_while(|stage| stage.number < reach) {
+            let entered = stage.lone.enter(begin, depth);
+            stage.entered.set(depth, entered);
+            if let Some(node) = entered.node.filter(|_| !stage.writers.is_empty()) {
+                stage
+                    .tell_writers(&mut self.members, kind, node, |place| Event::Enter(kind, place));
+            }
+            entered.start(|| stage.lone.clock.now());
+        }
+        self.delivered();
+    }
+
+    #[inline(always)]
+    fn end(&mut self, (): (), end: End) {
+        let End { kind, depth, reach, sampled, stops, leaves, ticks } = end;
+        for stage in self.stages.iter_mut().rev().filter(|stage| stage.number < reach) {
+            let entered = stage.entered.0[depth];
+            stage.lone.end(entered, end);
+            let is_due = !stage.writers.is_empty() && stops && ticks.is_none();
+            if let Some(node) = entered.node.filter(|_| is_due) {
+                stage.tell_writers(&mut self.members, kind, node, |place| {
+                    Event::Leave(kind, place, sampled)
+                });
+            }
+        }
+        for member in self.hearing(kind).iter_mut().rev().filter(|member| member.stage < reach) {
+            if !if member.nested.has(kind) { leaves } else { stops } {
+                continue;
+            }
+            ticks.map(|ticks| member.thread.event(&Event::Backdate(ticks)));
+            match kind {
+                Kind::Region => _ = member.thread.event(&Event::PopRegion),
+                Kind::Copy => _ = member.thread.event(&Event::EndCopy),
+                Kind::Fence => _ = member.thread.event(&Event::EndFence(member.tokens.0[depth])),
+                _ => member.thread.end_kernel(kind, member.tokens.0[depth]),
+            }
+        }
+        self.delivered();
+    }
+
+    fn nodes(&self, (): (), depth: usize, reach: u8) -> Vec<&'static Node> {
+        let stages = self.stages.iter().filter(|stage| stage.number < reach);
+        stages.filter_map(|stage| stage.entered.0[depth].node).collect()
+    }
+
+    fn outermost_region(&self) -> Option<&[u8]> {
+        let recorded = || self.stages.iter().find_map(|stage| stage.lone.outermost_region());
+        self.outermost.as_deref().filter(|label| !label.is_empty()).or_else(recorded)
+    }
+
+    fn count_region(&mut self, label: Label) {
+        self.stages.iter_mut().for_each(|stage| stage.lone.count_region(label));
+    }
+
+    #[inline(never)]
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
+        let wants = |member: &Member| member.traits.recording.balances;
+        let order = self.members.iter().any(wants).then(|| lock(&self.chain.balance_order));
+        for Stage { lone, number, .. } in &mut self.stages {
+            let Some(balance) = lone.recorder.change_memory(allocation, is_free) else { continue };
+            for member in self.members.iter_mut().filter(|it| it.stage == *number && wants(it)) {
+                member.thread.event(&Event::Balance(allocation, balance));
+            }
+        }
+        drop(order);
+        self.event(&if is_free {
+            Event::Deallocate(allocation)
+        } else {
+            Event::Allocate(allocation)
+        });
+    }
+
+    #[inline]
+    fn event(&mut self, event: &Event) {
+        self.members.iter_mut().for_each(|member| _ = member.thread.event(event));
+        self.delivered();
+    }
+
+    fn section(&mut self, action: SectionAction, state: &SectionState) {
+        let (id, label) = (state.id, Label::from(&*state.label));
+        let tell = |member: &mut Member| {
+            let (token, place) =
+                (&state.tokens[member.number], state.places[member.stage as usize]);
+            member.thread.event(&Event::Section(action, &Section { id, label, token, place }));
+        };
+        match action {
+            SectionAction::Stop => self.members.iter_mut().rev().for_each(tell),
+            _ => self.members.iter_mut().for_each(tell),
+        }
+        self.delivered();
+    }
+}

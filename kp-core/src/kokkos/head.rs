@@ -1,0 +1,244 @@
+//! The body of each exported hook: guard, convert, call safe code.
+//!
+//! Every hook is unsafe for one reason: its arguments must be such as Kokkos passes to the hook of
+//! the same name.
+#![allow(unsafe_code, clippy::missing_safety_doc, clippy::too_many_arguments)]
+
+use std::ffi::c_char;
+use std::ptr::{from_ref, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use kp_profile::{Ending, Kind};
+
+use super::hooks::{DeviceInfo, Hooks, Interface, Settings};
+use super::third_party::being_called;
+use super::{Entry, load};
+use crate::chain::{Event, Runtime, Thread};
+use crate::event::{Allocation, DeepCopy, DualView, DualViewAction, Label, SectionAction, Space};
+use crate::os::threads::{Directory, Slot};
+use crate::os::{guard, lock};
+use crate::output::say;
+
+type Text = *const c_char;
+
+/// This library's own tool.
+static ENTRY: OnceLock<Entry> = OnceLock::new();
+/// Null while the tools are off. A runtime is never freed.
+static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
+/// Inits less finalizes: a process may hold several copies of Kokkos.
+static USERS: Mutex<usize> = Mutex::new(0);
+static THREADS: Directory<Thread> = Directory::new();
+
+/// The first call, as the library is loaded, sets it up.
+pub fn entry(make: fn() -> Entry) -> &'static Entry {
+    extern "C" fn in_child() {
+        // A child of a process with no tools running may start its own.
+        if !USERS.try_lock().is_ok_and(|users| *users == 0) {
+            guard::mark_forked_child();
+            runtime().inspect(|runtime| runtime.close());
+            RUNTIME.store(null_mut(), Ordering::Relaxed);
+        }
+    }
+    ENTRY.get_or_init(|| {
+        guard::install(in_child);
+        make()
+    })
+}
+
+#[inline(always)]
+fn runtime() -> Option<&'static Runtime> {
+    // SAFETY: the pointer is null or comes from a `&'static Runtime`.
+    unsafe { RUNTIME.load(Ordering::Acquire).as_ref() }
+}
+
+/// For the hooks that configure and end a run, which may do anything. Returns the third-party tool
+/// that is the true target of the call, if one is.
+fn lifecycle(body: impl FnOnce()) -> Option<&'static Hooks> {
+    let caller = being_called();
+    if caller.is_none() && !guard::is_forked_child() && guard::isolated(body).is_none() {
+        say(format_args!("internal error: {}", guard::last_panic()));
+    }
+    caller
+}
+
+fn configure(body: impl FnOnce(&'static Runtime)) -> Option<&'static Hooks> {
+    lifecycle(|| runtime().map_or((), body))
+}
+
+fn finish(ending: Ending) {
+    // SAFETY: as in `runtime`.
+    unsafe { RUNTIME.swap(null_mut(), Ordering::AcqRel).as_ref() }.inspect(|it| it.finish(ending));
+}
+
+pub extern "C" fn at_exit() {
+    configure(|_| finish(Ending::Exited));
+}
+
+/// A third-party tool may call its own hooks by name, and the loader binds those names to the first
+/// library of the list: this one. Such a call is passed on.
+macro_rules! lifecycle_hooks {
+    ($($hook:ident($($argument:ident: $type:ty),*) => $body:expr;)*) => { $(
+        #[allow(unused_unsafe)]
+        pub unsafe fn $hook($($argument: $type),*) {
+            // SAFETY: the arguments are such as Kokkos passes.
+            unsafe { $body.inspect(|caller| caller.$hook($($argument),*)) };
+        }
+    )* };
+}
+
+lifecycle_hooks! {
+    init_library(load_seq: i32, version: u64, count: u32, devices: *mut DeviceInfo) => lifecycle(|| {
+        let mut users = lock(&USERS);
+        *users += 1;
+        if let (1, Some(own)) = (*users, ENTRY.get()) {
+            let load_seq = usize::try_from(load_seq).unwrap_or(0);
+            let load = |run, fences| load::start_tools(own, load_seq, run, fences);
+            let started = Runtime::start(&THREADS, version, load);
+            RUNTIME.store(started.map_or(null_mut(), |it| from_ref(it).cast_mut()), Ordering::Release);
+        }
+    });
+    finalize_library() => configure(|runtime| {
+        // Finalize does not say which copy of Kokkos calls it, so no fence is safe any more.
+        runtime.fences().forget_functions();
+        let mut users = lock(&USERS);
+        *users = users.saturating_sub(1);
+        if *users == 0 {
+            finish(Ending::Finalized);
+        }
+    });
+    request_tool_settings(count: u32, settings: *mut Settings) => lifecycle(|| {
+        if let Some(settings) = settings.as_mut() {
+            settings.requires_global_fencing = false;
+            runtime().inspect(|runtime| runtime.fences().take_over());
+        }
+    });
+    provide_tool_programming_interface(count: u32, interface: Interface) => configure(|runtime| {
+        if let Some(fence) = interface.fence.filter(|_| count > 0) {
+            runtime.fences().add_function(move || fence(0));
+        }
+    });
+    parse_args(count: i32, words: *mut *mut c_char) => configure(|runtime| {
+        let count = if words.is_null() { 0 } else { usize::try_from(count).unwrap_or(0) };
+        let word = |place| text(*words.add(place)).as_c_str();
+        runtime.arguments(&(0..count).map(word).collect::<Vec<_>>());
+    });
+    print_help(program: *mut c_char) => configure(|runtime| runtime.help(text(program).as_c_str()));
+}
+
+/// Each hook finds this thread's slot, and jumps to one of two copies of its body. `$id` gets its
+/// value even if the event goes nowhere.
+macro_rules! event_hooks {
+    ($($hook:ident($($argument:ident: $type:ty),*) $([$id:ident = $none:expr])? => |$spans:ident| $body:expr;)*) => { $(
+        #[inline(always)]
+        pub unsafe fn $hook($($argument: $type),*) {
+            event_hooks!(@path lone, Lone, ($($argument: $type),*), $spans, $body);
+            event_hooks!(@path chain, Chain, ($($argument: $type),*), $spans, $body);
+
+            /// For a thread with no shortcut, or one that is inside a hook already.
+            #[cold]
+            #[inline(never)]
+            unsafe fn rare($($argument: $type),*) {
+                let slot = runtime().and_then(Runtime::own_slot);
+                // SAFETY: the arguments are such as Kokkos passes.
+                unsafe {
+                    match slot.and_then(route) {
+                        Some((slot, true)) => lone($($argument,)* slot),
+                        Some((slot, false)) => chain($($argument,)* slot),
+                        None => _ = being_called().inspect(|caller| caller.$hook($($argument),*)),
+                    }
+                }
+            }
+
+            // SAFETY: as above.
+            unsafe {
+                $(set($id, $none);)?
+                match THREADS.own_slot().and_then(route) {
+                    Some((slot, true)) => lone($($argument,)* slot),
+                    Some((slot, false)) => chain($($argument,)* slot),
+                    None if runtime().is_some_and(Runtime::is_idle) => {}
+                    None => rare($($argument),*),
+                }
+            }
+        }
+    )* };
+    (@path $name:ident, $variant:ident, ($($argument:ident: $type:ty),*), $spans:ident, $body:expr) => {
+        #[inline(never)]
+        #[allow(unused_unsafe)]
+        unsafe fn $name($($argument: $type,)* slot: &Slot<Thread>) {
+            slot.enter(#[inline(always)] |thread| {
+                let Thread::$variant($spans) = thread else { return };
+                // SAFETY: the arguments are such as Kokkos passes.
+                unsafe { $body }
+            });
+        }
+    };
+}
+
+/// The slot if it is free, and whether it has a recorder alone.
+#[inline(always)]
+fn route(slot: &'static Slot<Thread>) -> Option<(&'static Slot<Thread>, bool)> {
+    Some((slot, slot.peek(|thread| matches!(thread, Thread::Lone(_)))?))
+}
+
+#[inline(always)]
+unsafe fn set<T>(place: *mut T, value: T) {
+    // SAFETY: the place is writable or null.
+    unsafe { place.as_mut() }.map(|place| *place = value);
+}
+
+#[inline(always)]
+unsafe fn text<'a>(label: Text) -> Label<'a> {
+    // SAFETY: the label is a C string or null.
+    unsafe { Label::from_ptr(label) }
+}
+
+#[inline(always)]
+fn view<'a>(space: &'a Space, label: Label<'a>, address: usize, bytes: u64) -> Allocation<'a> {
+    Allocation { space, label, address, bytes }
+}
+
+event_hooks! {
+    begin_parallel_for(label: Text, device: u32, id: *mut u64) [id = 0] =>
+        |spans| set(id, spans.begin_kernel(Kind::For, text(label), device, id.expose_provenance()));
+    begin_parallel_reduce(label: Text, device: u32, id: *mut u64) [id = 0] =>
+        |spans| set(id, spans.begin_kernel(Kind::Reduce, text(label), device, id.expose_provenance()));
+    begin_parallel_scan(label: Text, device: u32, id: *mut u64) [id = 0] =>
+        |spans| set(id, spans.begin_kernel(Kind::Scan, text(label), device, id.expose_provenance()));
+    begin_single(label: Text, device: u32, id: *mut u64) [id = 0] =>
+        |spans| set(id, spans.begin_kernel(Kind::Single, text(label), device, id.expose_provenance()));
+    begin_fence(label: Text, device: u32, id: *mut u64) [id = 0] =>
+        |spans| set(id, spans.begin_fence(text(label), device, id.expose_provenance()));
+    end_parallel_for(id: u64) => |spans| spans.end(Kind::For, id);
+    end_parallel_reduce(id: u64) => |spans| spans.end(Kind::Reduce, id);
+    end_parallel_scan(id: u64) => |spans| spans.end(Kind::Scan, id);
+    end_single(id: u64) => |spans| spans.end(Kind::Single, id);
+    end_fence(id: u64) => |spans| spans.end(Kind::Fence, id);
+    push_profile_region(label: Text) => |spans| spans.push_region(text(label));
+    pop_profile_region() => |spans| spans.pop_region();
+    allocate_data(space: Space, label: Text, at: usize, bytes: u64) =>
+        |spans| spans.change_memory(&view(&space, text(label), at, bytes), false);
+    deallocate_data(space: Space, label: Text, at: usize, bytes: u64) =>
+        |spans| spans.change_memory(&view(&space, text(label), at, bytes), true);
+    begin_deep_copy(
+        to_space: Space, to_label: Text, to: usize, from_space: Space, from_label: Text, from: usize,
+        bytes: u64
+    ) => |spans| spans.begin_copy(&DeepCopy {
+        destination: view(&to_space, text(to_label), to, bytes),
+        source: view(&from_space, text(from_label), from, bytes),
+    });
+    end_deep_copy() => |spans| spans.end_copy();
+    create_profile_section(label: Text, id: *mut u32) [id = u32::MAX] =>
+        |spans| set(id, spans.create_section(text(label)));
+    start_profile_section(id: u32) => |spans| spans.section(SectionAction::Start, id);
+    stop_profile_section(id: u32) => |spans| spans.section(SectionAction::Stop, id);
+    destroy_profile_section(id: u32) => |spans| spans.section(SectionAction::Destroy, id);
+    profile_event(label: Text) => |spans| spans.tell(&Event::Mark(text(label)));
+    dual_view_sync(label: Text, address: usize, on_device: bool) => |spans| spans.tell(
+        &Event::DualView(&DualView { action: DualViewAction::Sync, label: text(label), address, on_device })
+    );
+    dual_view_modify(label: Text, address: usize, on_device: bool) => |spans| spans.tell(
+        &Event::DualView(&DualView { action: DualViewAction::Modify, label: text(label), address, on_device })
+    );
+    declare_metadata(key: Text, value: Text) => |spans| spans.metadata(text(key), text(value));
+}

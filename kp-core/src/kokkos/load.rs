@@ -1,0 +1,115 @@
+//! Opens and starts the libraries of the list.
+
+use std::path::Path;
+
+use kp_launch::tools::{self, file_name};
+use kp_profile::text::quoted;
+
+use super::entry::{Entry, SYMBOL};
+use super::list;
+use super::third_party::ThirdParty;
+use crate::chain::{Fences, Gating, Info, Role, Start, Tool};
+use crate::os::Library;
+use crate::os::library::{path_of, this_library_path};
+use crate::output::Run;
+
+/// A stage's number is kept in a byte, and no use needs as many.
+const MAX_TOOLS: usize = 32;
+
+/// Returns every tool that runs, and what is known of ours even if they declined to start.
+pub fn start_tools(
+    own: &Entry,
+    load_seq: usize,
+    run: &'static Run,
+    fences: &'static Fences,
+) -> (Vec<&'static dyn Tool>, Vec<&'static Info>) {
+    let (tools, ours, seen) = (Vec::new(), vec![own.info], vec![own.info.name.to_owned()]);
+    let mut chain = Loader { tools, ours, seen, fences };
+    chain.tools.extend((own.start)(&Start { run, load_seq, gating: Gating::default() }));
+    let entries = own_list(run, load_seq);
+    for (load_seq, entry) in entries.iter().enumerate().skip(load_seq + 1) {
+        let gates = chain.tools.iter().map(|tool| tool.traits().gating);
+        let start = Start { run, load_seq, gating: gates.fold(Gating::default(), Gating::then) };
+        if let Err(reason) = chain.add(entry, &start) {
+            run.say_once(format!("{} is skipped: {reason}", quoted(entry)));
+        }
+    }
+    if let Some(gate) = chain.tools.last().filter(|tool| tool.traits().role == Role::Gate) {
+        let name = &gate.traits().name;
+        run.advise(format!("{name} does nothing, as no tool follows it. Add one after a \";\"."));
+    }
+    // Behind another head, a variable may be meant for upstream's tool.
+    if load_seq == 0 && !entries.is_empty() {
+        advise_of_missing_tools(run, &entries, &chain.seen);
+    }
+    (chain.tools, chain.ours)
+}
+
+/// The list that has this library at `load_seq`, or none.
+fn own_list(run: &Run, load_seq: usize) -> Vec<String> {
+    let this = this_library_path();
+    let names_us = |entries: &Vec<String>| {
+        let library = entries.get(load_seq).and_then(Library::already_open);
+        library.and_then(|library| path_of(library.address(SYMBOL)?)) == this
+    };
+    let lists = list::candidates(run.command(), run.interface_version);
+    lists.iter().map(|list| list::entries(list)).find(names_us).unwrap_or_default()
+}
+
+fn advise_of_missing_tools(run: &Run, entries: &[String], seen: &[String]) {
+    let is_listed = |name| entries.iter().chain(seen).any(|entry| entry.contains(name));
+    for tool in &tools::ALL {
+        if let Some(variable) = tool.set_switch().filter(|_| !is_listed(tool.name)) {
+            let library = Path::new(&entries[0]).with_file_name(file_name(tool.name));
+            let (list, tool) =
+                (format!("{};{}", library.display(), entries.join(";")), tool.short_name());
+            run.advise(format!(
+                "{variable} has no effect without the {tool}. Use the list '{list}'"
+            ));
+        }
+    }
+}
+
+struct Loader {
+    tools: Vec<&'static dyn Tool>,
+    ours: Vec<&'static Info>,
+    /// The names of our tools, and the identities of the other libraries.
+    seen: Vec<String>,
+    fences: &'static Fences,
+}
+
+impl Loader {
+    fn add(&mut self, entry: &str, start: &Start) -> Result<(), String> {
+        if self.tools.len() == MAX_TOOLS {
+            return Err(format!("a chain holds at most {MAX_TOOLS} tools"));
+        }
+        let library = open_tool(entry)?;
+        if let Some(ours) = Entry::find(&library).transpose()? {
+            self.claim(ours.info.name.to_owned())?;
+            self.ours.push(ours.info);
+            self.tools.extend((ours.start)(start));
+        } else {
+            let tool = ThirdParty::new(entry, &library).ok_or("it has no Kokkos Tools hooks")?;
+            self.claim(library.identity())?;
+            self.tools.push(tool.start(start, self.fences));
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, identity: String) -> Result<(), &'static str> {
+        if self.seen.contains(&identity) {
+            return Err("it is in the list twice");
+        }
+        self.seen.push(identity);
+        Ok(())
+    }
+}
+
+/// A bare name is looked for beside the head first, where it is sure to be of the same build.
+pub fn open_tool(entry: &str) -> Result<Library, String> {
+    let beside = this_library_path().filter(|_| !entry.contains('/'));
+    match beside.map(|head| head.with_file_name(entry)).filter(|path| path.is_file()) {
+        Some(path) => Library::open(path),
+        None => Library::open(entry),
+    }
+}

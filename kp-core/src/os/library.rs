@@ -1,0 +1,128 @@
+//! Shared libraries found at run time. None is ever unloaded.
+#![allow(unsafe_code)]
+
+use std::error::Error;
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use libloading::os::unix;
+
+pub struct Library {
+    library: ManuallyDrop<unix::Library>,
+    handle: usize,
+}
+
+impl Library {
+    /// Opens a library privately, running its constructors. The error is the loader's.
+    pub fn open(name: impl AsRef<OsStr>) -> Result<Library, String> {
+        Library::open_with(name.as_ref(), libc::RTLD_NOW)
+    }
+
+    /// The library of this name, if the process has loaded it already.
+    pub fn already_open(name: impl AsRef<OsStr>) -> Option<Library> {
+        Library::open_with(name.as_ref(), libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()
+    }
+
+    fn open_with(name: &OsStr, flags: c_int) -> Result<Library, String> {
+        // SAFETY: the user or the vendor's documentation named this library as one to run here.
+        match unsafe { unix::Library::open(Some(name), flags | libc::RTLD_NODELETE) } {
+            Ok(library) => Ok(Library::keep(library)),
+            Err(error) => Err(error.source().unwrap_or(&error).to_string()),
+        }
+    }
+
+    fn keep(library: unix::Library) -> Library {
+        let handle = library.into_raw();
+        // SAFETY: the handle was just taken from a library.
+        let library = ManuallyDrop::new(unsafe { unix::Library::from_raw(handle) });
+        Library { library, handle: handle as usize }
+    }
+
+    /// The same for every path that leads to one file.
+    pub fn identity(&self) -> String {
+        self.handle.to_string()
+    }
+
+    /// Where the process already has `symbol`: in its global scope, or in a library that was
+    /// loaded privately, as Python loads its modules.
+    pub fn loaded_with(symbol: &str) -> Option<Library> {
+        let global = Library::keep(unix::Library::this());
+        let has_symbol = |library: &Library| library.address(symbol).is_some();
+        if has_symbol(&global) {
+            return Some(global);
+        }
+        loaded_paths().into_iter().filter_map(Library::already_open).find(has_symbol)
+    }
+
+    /// A vendor's library: the one with `symbol` that is loaded, or else the first of `names` that
+    /// has it, folder by folder. An empty folder stands for the loader's path. The error says
+    /// what is wrong with the first.
+    pub fn find(symbol: &str, names: &[&str], folders: &[PathBuf]) -> Result<Library, String> {
+        let open = |path: PathBuf| {
+            let library = Library::open(&path)?;
+            let too_old = || format!("{} is too old, as it lacks {symbol}", path.display());
+            library.address(symbol).ok_or_else(too_old).map(|_| library)
+        };
+        let paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        let mut tries = Library::loaded_with(symbol).map(Ok).into_iter().chain(paths.map(open));
+        let first = tries.next().ok_or("it has no name")?;
+        first.or_else(|fault| tries.find_map(Result::ok).ok_or(fault))
+    }
+
+    pub fn address(&self, name: &str) -> Option<usize> {
+        // SAFETY: any symbol has an address.
+        unsafe { self.symbol::<*const c_void>(name) }.map(|pointer| pointer as usize)
+    }
+
+    /// # Safety
+    /// `T` is the type of the function, or a pointer to the variable, that has this name.
+    pub unsafe fn symbol<T: Copy>(&self, name: &str) -> Option<T> {
+        // SAFETY: as the caller promises; the library stays loaded, so the copy stays valid.
+        unsafe { self.library.get::<T>(name.as_bytes()) }.ok().map(|symbol| *symbol)
+    }
+}
+
+pub(super) fn loaded_paths() -> Vec<PathBuf> {
+    unsafe extern "C" fn note(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        paths: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid entry, and `paths` is the vector below.
+        unsafe { (*paths.cast::<Vec<PathBuf>>()).extend(path_from((*info).dlpi_name)) };
+        0
+    }
+    let mut paths: Vec<PathBuf> = Vec::new();
+    // SAFETY: the callback matches the pointer that it is given.
+    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
+    paths
+}
+
+/// # Safety
+/// `name` is null or a C string.
+unsafe fn path_from(name: *const libc::c_char) -> Option<PathBuf> {
+    // SAFETY: as the caller promises.
+    let bytes = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_bytes())?;
+    (!bytes.is_empty()).then(|| OsStr::from_bytes(bytes).into())
+}
+
+/// The file that holds the code or data at `address`.
+pub(crate) fn path_of(address: usize) -> Option<PathBuf> {
+    // SAFETY: all zeros is a valid `Dl_info`, which the call leaves alone or fills in.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address as *const c_void, &mut info);
+        path_from(info.dli_fname)
+    }
+}
+
+pub(crate) fn this_library_path() -> Option<PathBuf> {
+    path_of(this_library_path as fn() -> _ as usize)
+}
+
+/// Kokkos or Python may unload us while our thread and our exit handlers still need the code.
+pub(crate) fn pin_this_library() {
+    this_library_path().and_then(Library::already_open);
+}

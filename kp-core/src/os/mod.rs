@@ -1,0 +1,32 @@
+//! The calls into the C library and the processor. Nothing here prints.
+
+pub(crate) mod barrier;
+mod clock;
+mod floats;
+pub(crate) mod guard;
+pub(crate) mod lasting;
+pub(crate) mod library;
+pub(crate) mod mpi;
+pub mod process;
+mod shortcut;
+pub(crate) mod signals;
+pub(crate) mod stack;
+pub mod streams;
+pub(crate) mod threads;
+
+pub use clock::Clock;
+pub use floats::with_default_floats;
+pub use library::Library;
+pub use signals::without_write_signals;
+
+/// The lock-free parts take their atomics from here, so that a model checker can give them its own.
+pub(crate) use std::sync::atomic;
+
+/// A lock for hot paths that is seldom wanted by two threads. It costs one atomic operation where
+/// a [`std::sync::Mutex`] costs two; a thread that must wait yields its core.
+pub type BriefLock<T> = spin::mutex::SpinMutex<T, spin::relax::Yield>;
+
+/// Takes a lock even if a panic poisoned it: by then the tool that panicked is turned off.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,64 @@
+//! The calling thread's stack, where a frame that is gone shows that an exception has passed.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// Lower is deeper.
+#[inline(always)]
+pub fn pointer() -> usize {
+    let pointer: usize;
+    // SAFETY: each only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        {
+            pointer = 0;
+        }
+    }
+    pointer
+}
+
+/// It belongs to the thread that made it.
+pub struct Stack(Range<usize>);
+
+impl Stack {
+    pub fn of_this_thread() -> Stack {
+        let (mut start, mut size) = (std::ptr::null_mut(), 0);
+        // SAFETY: the attributes are read only once the call has filled them in.
+        unsafe {
+            let mut attributes = std::mem::zeroed();
+            if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+                libc::pthread_attr_getstack(&attributes, &mut start, &mut size);
+                libc::pthread_attr_destroy(&mut attributes);
+            }
+        }
+        Stack(start.addr()..start.addr() + size)
+    }
+
+    /// False on a stack of the program's own making, such as a fibre's.
+    pub fn holds(&self, address: usize) -> bool {
+        self.0.contains(&address)
+    }
+
+    /// The word at `address`, if that is in one of the callers' frames.
+    pub fn read(&self, address: usize) -> Option<u64> {
+        let in_use = pointer()..self.0.end.saturating_sub(size_of::<u64>());
+        // SAFETY: all from the stack pointer to the stack's end is mapped.
+        (self.holds(in_use.start) && in_use.contains(&address) && address.is_multiple_of(8))
+            .then(|| unsafe { std::ptr::with_exposed_provenance::<u64>(address).read_volatile() })
+    }
+}
+
+/// Whether the process has a C++ runtime. With none, no frame is left by an exception.
+pub fn can_throw() -> bool {
+    static FOUND: OnceLock<bool> = OnceLock::new();
+    *FOUND.get_or_init(|| {
+        let is_runtime = |name: &str| name.starts_with("libstdc++") || name.starts_with("libc++");
+        let paths = super::library::loaded_paths();
+        paths.iter().filter_map(|path| path.file_name()?.to_str()).any(is_runtime)
+    })
+}

@@ -1,0 +1,85 @@
+//! What all the tools of a process share: its identity, clock, settings, messages and folder.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use kp_launch::Launch;
+use kp_profile::Process;
+
+use super::folder::Folder;
+use super::messages::{Messages, say};
+use super::settings::{self, Setting, Value};
+use crate::os::lasting::lasting;
+use crate::os::{Clock, process};
+
+pub struct Run {
+    pub clock: Clock,
+    pub launch: Launch,
+    pub interface_version: u64,
+    /// The part of a profile's description that never changes.
+    pub process: Process,
+    global_fences: Option<bool>,
+    pub(super) folder: Folder,
+    pub(super) messages: Messages,
+}
+
+impl Run {
+    pub(crate) fn start(interface_version: u64) -> &'static Run {
+        let launch = Launch::from_environment();
+        let complain = |message| _ = launch.is_first().then(|| say(message));
+        let (clock, started) = (Clock::start(), SystemTime::now());
+        let given_id = settings::RUN_ID.read(complain);
+        let process = Process {
+            id: format!(
+                "{:012x}",
+                RandomState::new().hash_one((started, std::process::id())) >> 16
+            ),
+            run_id: given_id.clone().or_else(|| launch.job_id.clone()),
+            host: process::host_name(),
+            pid: std::process::id(),
+            rank: launch.rank,
+            ranks: launch.ranks,
+            command: process::command_line(),
+            started_unix_seconds: started
+                .duration_since(UNIX_EPOCH)
+                .map_or(0.0, |t| t.as_secs_f64()),
+            ..Process::default()
+        };
+        let chosen = settings::OUTPUT_DIR.read(complain);
+        let folder = Folder::new(chosen, &process.id, given_id.as_deref());
+        let (global_fences, messages) =
+            (settings::GLOBAL_FENCES.read(complain), Messages::default());
+        lasting(Box::new(Run {
+            clock,
+            launch,
+            interface_version,
+            process,
+            global_fences,
+            folder,
+            messages,
+        }))
+    }
+
+    pub fn command(&self) -> &[String] {
+        &self.process.command
+    }
+
+    /// The value of a setting, or its default. `None` if it has neither.
+    pub fn setting<T: Value>(&self, setting: &Setting<T>) -> Option<T> {
+        setting.read(|message| self.advise(message))
+    }
+
+    pub fn is_on(&self, setting: &Setting<bool>) -> bool {
+        self.setting(setting) == Some(true)
+    }
+
+    /// `KOKKOS_TOOLS_GLOBALFENCES`.
+    pub fn global_fences(&self) -> Option<bool> {
+        self.global_fences
+    }
+
+    /// Whether a profile stays on disk after a clean end.
+    pub(crate) fn keeps_profiles(&self) -> bool {
+        self.folder.was_chosen() || self.launch.has_several_ranks()
+    }
+}

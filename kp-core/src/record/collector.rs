@@ -1,0 +1,241 @@
+//! Follows a recorder for one tool. It gives each place an id that lasts, and tells what has
+//! changed since it last looked. Labels stay as the program passed them.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::FixedState;
+use kp_formats::kprof::Row;
+use kp_profile::memory::Memory;
+use kp_profile::{Kind, NodeId, OpenSpan, Profile, Stats, display_name};
+
+use super::ledger::Statement;
+use super::timing::Reading;
+use super::tree::{Node, Tree};
+use super::{Column, Recorder, Recording};
+use crate::event::Place;
+
+/// One instant for all the tools of a chain, so that their profiles agree.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub ticks: u64,
+    pub seconds_per_tick: f64,
+}
+
+/// What a tool's profile is made of.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub recorder: &'static Recorder,
+    pub recording: Recording,
+    pub columns: &'static [Column],
+}
+
+pub struct Collector {
+    source: Source,
+    /// By tree and node. A node that the tool does not want has its parent's id.
+    ids: Vec<Vec<NodeId>>,
+    /// Likewise, a hash of the row that was last handed out.
+    stamps: Vec<Vec<u32>>,
+    last_id: u32,
+    ledger_changes: u64,
+}
+
+/// What has changed, beside the rows.
+pub struct Changes<'a> {
+    pub source: Source,
+    now: Moment,
+    ids: &'a [Vec<NodeId>],
+    new_nodes: Vec<Range<usize>>,
+    /// The spans that have ended on another thread, and when.
+    ended: Vec<(Place, u64)>,
+    pub ledger: Option<Statement>,
+}
+
+impl Collector {
+    pub fn new(source: Source) -> Collector {
+        Collector { source, ids: Vec::new(), stamps: Vec::new(), last_id: 0, ledger_changes: 0 }
+    }
+
+    /// The second part is for [`Changes::rows`].
+    pub fn look(&mut self, mut now: Moment) -> (Changes<'_>, &mut [Vec<u32>]) {
+        let source @ Source { recorder, recording, .. } = self.source;
+        now.seconds_per_tick *= f64::from(u8::from(recording.time));
+        // The ledger is read first, so that the trees have every node that it names.
+        let changes = if recording.allocations { recorder.ledger.changes() } else { 0 };
+        let is_changed = std::mem::replace(&mut self.ledger_changes, changes) != changes;
+        let ledger = is_changed.then(|| recorder.ledger.statement());
+        let (mut new_nodes, mut ended) = (Vec::new(), Vec::new());
+        for (number, tree) in recorder.trees.iter() {
+            if self.ids.len() <= number {
+                self.ids.resize(number + 1, vec![NodeId::ROOT]);
+                self.stamps.resize(number + 1, Vec::new());
+            }
+            let ids = &mut self.ids[number];
+            let (known, count) = (ids.len(), tree.nodes.count());
+            ids.reserve_exact(count.saturating_sub(known));
+            for node in (known..count).map_while(|id| tree.nodes.get(id)) {
+                self.last_id += u32::from(source.shows(node));
+                ids.push(if source.shows(node) { NodeId(self.last_id) } else { ids[parent(node)] });
+            }
+            new_nodes.resize(number, 0..0);
+            new_nodes.push(known..ids.len());
+            ended.extend(ended_elsewhere(tree, number as u32));
+        }
+        (Changes { source, now, ids: &self.ids, new_nodes, ended, ledger }, &mut self.stamps)
+    }
+}
+
+fn parent(node: &Node) -> usize {
+    node.parent.map_or(0, |parent| parent.id as usize)
+}
+
+/// An end that waits in the inbox is that of the innermost open span of its kind.
+fn ended_elsewhere(tree: &Tree, number: u32) -> Vec<(Place, u64)> {
+    let mut ends = tree.inbox.waiting();
+    let count = if ends.is_empty() { 0 } else { tree.nodes.count() };
+    let nodes = (1..count).rev().filter_map(|id| tree.nodes.get(id));
+    let claim = |node: &Node| {
+        let end = ends.remove(ends.iter().position(|end| end.kind == node.kind)?);
+        Some((Place { tree: number, node: node.id }, end.ticks))
+    };
+    nodes.filter(|node| node.timing.started() != 0).filter_map(claim).collect()
+}
+
+impl Source {
+    fn shows(&self, node: &Node) -> bool {
+        self.recording.spans.has(node.kind.unfolded())
+    }
+}
+
+impl Changes<'_> {
+    fn nodes(
+        &self,
+        range: impl Fn(usize) -> Range<usize>,
+    ) -> impl Iterator<Item = (Place, &'static Node)> {
+        let trees = self.source.recorder.trees.iter().take_while(|it| it.0 < self.new_nodes.len());
+        let nodes = trees.flat_map(move |(number, &tree)| {
+            let place = move |id| Place { tree: number as u32, node: id as u32 };
+            range(number).map(move |id| (place(id), &tree.nodes[id]))
+        });
+        nodes.filter(|(_, node)| self.source.shows(node))
+    }
+
+    fn all_nodes(&self) -> impl Iterator<Item = (Place, &'static Node)> {
+        self.nodes(|tree| 1..self.ids[tree].len())
+    }
+
+    /// The parent, kind and label of each new place, in the order of their ids.
+    pub fn new_places(&self) -> impl Iterator<Item = (NodeId, Kind, &'static [u8])> {
+        self.nodes(|tree| self.new_nodes[tree].clone()).map(|(place, node)| {
+            (self.ids[place.tree as usize][parent(node)], node.kind, node.label.to_bytes())
+        })
+    }
+
+    fn id_of(&self, place: Place) -> NodeId {
+        let ids = self.ids.get(place.tree as usize);
+        ids.and_then(|ids| ids.get(place.node as usize)).copied().unwrap_or(NodeId::ROOT)
+    }
+
+    /// The ids of the ledger's labels count from `first_name`.
+    pub fn memory(&self, first_name: u32) -> Option<Memory> {
+        Some(self.ledger.as_ref()?.memory(first_name, |place| self.id_of(place)))
+    }
+
+    fn ended_at(&self, place: Place) -> Option<u64> {
+        self.ended.iter().find(|ended| ended.0 == place).map(|ended| ended.1)
+    }
+
+    fn seconds(&self, from: u64, to: u64) -> f64 {
+        to.saturating_sub(from) as f64 * self.now.seconds_per_tick
+    }
+
+    /// The span of this node, if it is open.
+    fn open_span(&self, place: Place, node: &Node) -> Option<OpenSpan> {
+        let started = node.timing.started();
+        let is_open = started != 0 && node.kind != Kind::Section && self.ended_at(place).is_none();
+        is_open.then(|| OpenSpan {
+            thread: place.tree,
+            kind: node.kind.unfolded(),
+            name: display_name(node.label.to_bytes()).into_owned(),
+            seconds: self.seconds(started, self.now.ticks),
+        })
+    }
+
+    pub fn open_spans(&self) -> Vec<OpenSpan> {
+        self.all_nodes().filter_map(|(place, node)| self.open_span(place, node)).collect()
+    }
+
+    /// The rows that differ from those that were last handed out.
+    pub fn rows(&self, stamps: &mut [Vec<u32>]) -> impl Iterator<Item = Row> {
+        stamps.iter_mut().zip(self.ids).for_each(|(stamps, ids)| stamps.resize(ids.len(), 0));
+        self.all_nodes().filter_map(|(place, node)| {
+            let reading = node.timing.read();
+            let counts = self.source.columns.iter().map(|column| column.read(place, false).total);
+            let stamp =
+                FixedState::default().hash_one((reading, counts.fold(0, u64::wrapping_add)));
+            let known = &mut stamps[place.tree as usize][place.node as usize];
+            let is_changed = std::mem::replace(known, stamp as u32 | 1) != stamp as u32 | 1;
+            (is_changed || reading.started != 0).then(|| self.row(place, node.kind, reading))
+        })
+    }
+
+    /// The totals, with the open call and an estimate of the skipped ones in them.
+    #[inline]
+    fn row(&self, place: Place, kind: Kind, reading: Reading) -> Row {
+        let Reading { calls, ticks, squares, max, extra, samples, started } = reading;
+        let (bytes, skipped) = if kind == Kind::Copy { (extra, 0) } else { (0, extra) };
+        let tick = self.now.seconds_per_tick;
+        let each = ticks.per_skipped_call(samples) * tick;
+        let mut stats = Stats {
+            calls: calls + skipped,
+            seconds: ticks.total as f64 * tick + each * skipped as f64,
+            seconds_squared: squares as f64 * tick * tick + each * each * skipped as f64,
+            min_seconds: ticks.min as f64 * tick,
+            max_seconds: max as f64 * tick,
+            bytes,
+        };
+        if started != 0 {
+            let end = self.ended_at(place).unwrap_or(self.now.ticks);
+            stats.add(&Stats::one_call(self.seconds(started, end)));
+        }
+        let count = |column: &Column| {
+            let sum = column.read(place, started != 0);
+            let estimated = sum.per_skipped_call(samples) * skipped as f64;
+            (sum.total.cast_signed() as f64 + estimated) * column.scale
+        };
+        let counters = self.source.columns.iter().map(count).collect();
+        Row { place: self.id_of(place), stats, counters }
+    }
+}
+
+impl Source {
+    /// All that is recorded, with names as reports show them.
+    pub fn profile(self, now: Moment) -> Profile {
+        let mut collector = Collector::new(self);
+        let (changes, _) = collector.look(now);
+        let mut profile = Profile::default();
+        let Profile { process, names, tree, memory } = &mut profile;
+        let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);
+        names.reserve(count);
+        tree.reserve(count);
+        self.columns.iter().for_each(|column| tree.set_unit(&column.name, column.unit));
+        let mut merged = vec![NodeId::ROOT];
+        for (place, node) in changes.all_nodes() {
+            let outer = changes.id_of(Place { node: parent(node) as u32, ..place });
+            let name = names.intern(&display_name(node.label.to_bytes()));
+            let id = tree.child(merged[outer.index()], node.kind, name);
+            let Row { stats, counters, .. } = changes.row(place, node.kind, node.timing.read());
+            tree[id].stats.add(&stats);
+            for (column, count) in self.columns.iter().zip(counters) {
+                tree.add_to_counter(&column.name, id, count);
+            }
+            process.open.extend(changes.open_span(place, node));
+            merged.push(id);
+        }
+        if let (Some(ledger), Some(raw)) = (&changes.ledger, changes.memory(0)) {
+            let shown = ledger.labels().map(|it| names.intern(&display_name(it.as_bytes())));
+            *memory = raw.renumbered(&shown.collect::<Vec<_>>(), |id| merged[id.index()]);
+        }
+        profile
+    }
+}

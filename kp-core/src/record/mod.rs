@@ -1,0 +1,109 @@
+//! The call tree of each thread, its columns and the allocation ledger, and the profile that they
+//! add up to. Nothing here reads a clock or knows of hooks or files.
+
+mod collector;
+mod column;
+mod label_cache;
+mod ledger;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod timing;
+mod tree;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+pub use collector::{Collector, Moment, Source};
+pub use column::Column;
+use kp_profile::Kind;
+pub use label_cache::LabelCache;
+pub use ledger::Balance;
+pub use thread::{Entered, ThreadRecorder};
+pub use tree::{FOLDED, Inbox, Node, RemoteEnd};
+
+use self::ledger::Ledger;
+use self::tree::Tree;
+use crate::event::{Kinds, Label, Place};
+use crate::os::lasting::lasting;
+use crate::os::lock;
+
+/// What a tool wants recorded. Its profile holds just that, whatever other tools want.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Recording {
+    pub spans: Kinds,
+    pub time: bool,
+    /// Who allocated what, and where in the tree.
+    pub allocations: bool,
+    /// Each space's size, told to the tool after every change.
+    pub balances: bool,
+    /// Whether the tool has a `.kprof` file.
+    pub profile: bool,
+}
+
+impl Recording {
+    pub const NONE: Recording = Recording {
+        spans: Kinds::NONE,
+        time: false,
+        allocations: false,
+        balances: false,
+        profile: false,
+    };
+
+    /// A profile of these spans, with their times.
+    pub const fn timed(spans: Kinds) -> Recording {
+        Recording { time: true, ..Recording::counted(spans) }
+    }
+
+    /// The same with no clock.
+    pub const fn counted(spans: Kinds) -> Recording {
+        Recording { spans, profile: true, ..Recording::NONE }
+    }
+
+    pub(crate) fn union(self, other: Recording) -> Recording {
+        Recording {
+            spans: self.spans.union(other.spans),
+            time: self.time | other.time,
+            allocations: self.allocations | other.allocations,
+            balances: self.balances | other.balances,
+            profile: self.profile | other.profile,
+        }
+    }
+}
+
+pub struct Recorder {
+    pub recording: Recording,
+    trees: boxcar::Vec<&'static Tree>,
+    /// Sections belong to no thread, so they have a tree of their own.
+    sections: OnceLock<Mutex<ThreadRecorder>>,
+    ledger: Ledger,
+    has_folded: AtomicBool,
+}
+
+impl Recorder {
+    pub fn new(recording: Recording) -> &'static Recorder {
+        let (trees, sections, ledger, has_folded) = Default::default();
+        lasting(Box::new(Recorder { recording, trees, sections, ledger, has_folded }))
+    }
+
+    pub fn new_thread(&'static self, inbox: &'static Inbox) -> ThreadRecorder {
+        let tree = &*Box::leak(Box::new(Tree::new(inbox)));
+        ThreadRecorder::new(self, tree, self.trees.push(tree) as u32)
+    }
+
+    /// Whether something was past a limit on names or depth.
+    pub fn has_folded(&self) -> bool {
+        self.has_folded.load(Ordering::Relaxed)
+    }
+
+    /// Runs `body` on the node of a section, if sections are recorded, as its only writer.
+    /// Sections with one label share a node.
+    pub fn with_section(&'static self, label: Label, body: impl FnOnce(&Node, Place)) {
+        if self.recording.spans.has(Kind::Section) {
+            let new = || self.new_thread(Box::leak(Box::default())).into();
+            let mut sections = lock(self.sections.get_or_init(new));
+            let node = sections.node_for(Kind::Section, label);
+            body(node, sections.place_of(node));
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! One thread's side of the recorder: finds the place of each span in its tree.
+//!
+//! Past a limit the tree stops growing by regions, which multiply all that is inside them:
+//!
+//! ```text
+//! solve
+//!   (past the limit on names or depth)
+//!     step 9001, step 9002, ...            Kind::Folded: the flat view has each one's total
+//!     axpy, dot, ...                       the kernels of all those steps
+//! ```
+
+use std::ffi::CString;
+use std::sync::atomic::Ordering;
+
+use hashbrown::HashMap;
+use kp_profile::Kind;
+
+use super::ledger::{Balance, ThreadLedger};
+use super::tree::{FOLDED, MAX_DEPTH, Node, Tree};
+use super::{LabelCache, Recorder, Recording};
+use crate::event::{Allocation, Begin, DeepCopy, Kernel, Label, Place};
+
+/// In a tree with this many places, new regions are folded.
+const MAX_PLACES_FOR_REGIONS: usize = 1 << 17;
+/// These keep their names, and leave half of the cache to kernels.
+const MAX_FOLDED_REGIONS: usize = LabelCache::<()>::LIMIT / 2;
+
+pub struct ThreadRecorder {
+    current: &'static Node,
+    recording: Recording,
+    spans: LabelCache<&'static Node>,
+    copies: LabelCache<&'static Node, 2>,
+    /// By parent and kind, the nodes that are named [`FOLDED`].
+    folds: HashMap<(u32, Kind), &'static Node>,
+    folded_regions: usize,
+    tree: &'static Tree,
+    number: u32,
+    ledger: ThreadLedger,
+    recorder: &'static Recorder,
+}
+
+/// A span's place, to be brought back at its end.
+#[derive(Clone, Copy)]
+pub struct Entered {
+    /// `None` if the span is not to be timed.
+    pub node: Option<&'static Node>,
+    outer: &'static Node,
+}
+
+impl Entered {
+    #[inline(always)]
+    pub fn start(self, now: impl FnOnce() -> u64) {
+        if let Some(node) = self.node {
+            let now = now();
+            node.timing.start(now);
+            self.fold(node).inspect(|fold| fold.timing.start(now));
+        }
+    }
+
+    #[inline(always)]
+    pub fn stop(self, now: impl FnOnce() -> u64, sampled: bool) {
+        if let Some(node) = self.node {
+            let now = now();
+            node.timing.stop(now, sampled);
+            self.fold(node).inspect(|fold| fold.timing.stop(now, false));
+        }
+    }
+
+    /// The fold that this span is the outermost one in.
+    #[inline(always)]
+    fn fold(self, node: &Node) -> Option<&'static Node> {
+        let parent = if node.kind == Kind::Folded { node.parent } else { None };
+        parent.filter(|&parent| !std::ptr::eq(parent, self.outer))
+    }
+}
+
+impl ThreadRecorder {
+    pub(super) fn new(recorder: &'static Recorder, tree: &'static Tree, number: u32) -> Self {
+        let (spans, copies, folds, folded_regions) = Default::default();
+        let (current, recording) = (&tree.nodes[0], recorder.recording);
+        let ledger = ThreadLedger::new(&recorder.ledger);
+        Self {
+            current,
+            recording,
+            spans,
+            copies,
+            folds,
+            folded_regions,
+            tree,
+            number,
+            ledger,
+            recorder,
+        }
+    }
+
+    /// Files a span under the current one, and makes it current.
+    #[inline(always)]
+    pub fn enter(&mut self, begin: Begin) -> Entered {
+        let outer = self.current;
+        let node = match begin {
+            _ if !self.recording.spans.has(begin.kind()) => return self.pass(),
+            Begin::Fence { is_inner: true, .. } => return self.pass(),
+            Begin::Kernel(&Kernel { label, .. })
+            | Begin::Region(label)
+            | Begin::Fence { label, .. } => self.node_for(begin.kind(), label),
+            Begin::Copy(copy) => self.copy_node(copy),
+        };
+        if node.is_leaf {
+            return Entered { node: self.enter_leaf(node), outer };
+        }
+        self.current = node;
+        Entered { node: Some(node), outer }
+    }
+
+    /// For a span that is not recorded.
+    #[inline(always)]
+    pub fn pass(&self) -> Entered {
+        Entered { node: None, outer: self.current }
+    }
+
+    #[inline(never)]
+    fn enter_leaf(&mut self, node: &'static Node) -> Option<&'static Node> {
+        self.current = node.parent?;
+        if node.timing.started() == 0 {
+            return Some(node);
+        }
+        node.timing.count_nested();
+        None
+    }
+
+    /// Spans leave in the reverse order of their entry.
+    #[inline(always)]
+    pub fn leave(&mut self, entered: Entered) {
+        self.current = entered.outer;
+    }
+
+    /// Counts a call that has no span: a skipped kernel, or a region past the limit on spans.
+    #[inline(always)]
+    pub fn count(&mut self, kind: Kind, label: Label) {
+        if self.recording.spans.has(kind) {
+            let timing = &self.node_for(kind, label).timing;
+            if kind == Kind::Region { timing.count_nested() } else { timing.add_extra(1) }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn node_for(&mut self, kind: Kind, label: Label) -> &'static Node {
+        match self.spans.find(scope(self.current, kind), [label]) {
+            Some(node) => node,
+            None => self.new_node(kind, label),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_node(&mut self, kind: Kind, label: Label) -> &'static Node {
+        let (tree, scope) = (self.tree, scope(self.current, kind));
+        let (mut parent, mut kind) = (self.current, kind);
+        let is_full = || parent.depth >= MAX_DEPTH || tree.nodes.count() >= MAX_PLACES_FOR_REGIONS;
+        if kind == Kind::Region && is_full() {
+            if parent.depth <= MAX_DEPTH && parent.label != FOLDED {
+                parent = self.fold(parent, Kind::Region);
+            }
+            (kind, self.folded_regions) = (Kind::Folded, self.folded_regions + 1);
+        }
+        let has_room = kind != Kind::Folded || self.folded_regions <= MAX_FOLDED_REGIONS;
+        let add = |[label]: [_; 1]| tree.add(parent, kind, label);
+        let added = has_room.then(|| self.spans.insert(scope, [label], add).copied());
+        added.flatten().unwrap_or_else(|| self.fold(parent, kind))
+    }
+
+    #[cold]
+    fn fold(&mut self, parent: &'static Node, kind: Kind) -> &'static Node {
+        self.recorder.has_folded.store(true, Ordering::Relaxed);
+        let tree = self.tree;
+        self.folds.entry((parent.id, kind)).or_insert_with(|| tree.add(parent, kind, FOLDED))
+    }
+
+    #[inline(always)]
+    fn copy_node(&mut self, copy: &DeepCopy) -> &'static Node {
+        let (parent, tree) = (self.current, self.tree);
+        let (to, from) = (&copy.destination, &copy.source);
+        let spaces = [to.space, from.space].map(|space| u64::from(self.ledger.space_id(space)));
+        let add = move |_| {
+            let name = CString::new(copy.name()).unwrap_or_default();
+            tree.add(parent, Kind::Copy, Box::leak(name.into_boxed_c_str()))
+        };
+        let scope = u64::from(parent.id) | spaces[0] << 48 | spaces[1] << 32;
+        let known = self.copies.get(scope, [to.label, from.label], add).copied();
+        let node = known.unwrap_or_else(|| self.fold(parent, Kind::Copy));
+        node.timing.add_extra(to.bytes);
+        node
+    }
+
+    /// Frees the means to find places. No span may begin after this.
+    pub fn forget_labels(&mut self) {
+        (self.spans, self.copies) = Default::default();
+        self.ledger = ThreadLedger::new(&self.recorder.ledger);
+    }
+
+    /// `None` if memory is not followed, or was never seen to be allocated.
+    #[inline(always)]
+    pub fn change_memory(&mut self, allocation: &Allocation, is_free: bool) -> Option<Balance> {
+        let Recording { allocations, balances, .. } = self.recording;
+        if !allocations && !balances {
+            None
+        } else if is_free {
+            self.ledger.deallocate(allocation)
+        } else {
+            // With sizes alone, memory must not grow with the labels.
+            let unlabelled = Allocation { label: c"".into(), ..*allocation };
+            let (node, allocation) = match allocations {
+                true => (self.current, allocation),
+                false => (&self.tree.nodes[0], &unlabelled),
+            };
+            Some(self.ledger.allocate(self.place_of(node), allocation))
+        }
+    }
+
+    #[inline(always)]
+    pub fn place_of(&self, node: &Node) -> Place {
+        Place { tree: self.number, node: node.id }
+    }
+}
+
+#[inline(always)]
+fn scope(parent: &Node, kind: Kind) -> u64 {
+    u64::from(parent.id) | (kind as u64) << 32
+}
