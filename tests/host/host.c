@@ -1,6 +1,7 @@
 // The scripted host: `host SCRIPT LOG` plays Kokkos's part, one step at a time. tests/src/script.rs writes the scripts.
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -16,9 +17,30 @@ static uint32_t sections[HANDLES];
 static _Atomic uint64_t barrier_arrivals[HANDLES];
 static _Thread_local pthread_t children[THREADS];
 static _Thread_local int child_count;
+static _Thread_local jmp_buf *landing;
 
 static void run(const Step *step) {
   for (; step; step = step->next) step->action(step);
+}
+
+// A throw lands in each frame that has something to undo, so the frames below are gone by then, as in C++.
+static bool throws(const Step *body) {
+  jmp_buf here, *outer = landing;
+  uint64_t outer_counter = counter;
+  landing = &here;
+  if (setjmp(here)) {
+    landing = outer;
+    counter = outer_counter;
+    return true;
+  }
+  run(body);
+  landing = outer;
+  return false;
+}
+
+static _Noreturn void unwind(void) {
+  if (!landing) die("a throw", "nothing catches it");
+  longjmp(*landing, 1);
 }
 
 static size_t handle(const Step *step, int index) {
@@ -32,6 +54,9 @@ static void pass_arguments(int count, char **words) {
 }
 
 ACTION(load) { tool = load_tool(); }
+ACTION(cpp_runtime) {
+  if (!dlopen("libstdc++.so.6", RTLD_NOW | RTLD_GLOBAL)) die("no C++ runtime", dlerror());
+}
 ACTION(unload) {
   if (tool.library) dlclose(tool.library);
   tool = (Hooks){0};
@@ -64,11 +89,15 @@ ACTION(help) { CALL(print_help, label(step, 0)); }
 ACTION(finalize) { CALL(finalize_library); }
 
 ACTION(launch) {
-  Launch it = begin_launch(step);
-  run(step->body);
+  Launch it;
+  begin_launch(&it, step);
+  if (throws(step->body)) {
+    release_lock(&it);
+    unwind();
+  }
   end_launch(&it);
 }
-ACTION(begin) { launches[handle(step, 3)] = begin_launch(step); }
+ACTION(begin) { begin_launch(&launches[handle(step, 3)], step); }
 ACTION(end) { end_launch(&launches[handle(step, 0)]); }
 ACTION(end_id) { end_launch(&(Launch){.kind = number(step, 0), .id = number(step, 1)}); }
 ACTION(push) {
@@ -78,6 +107,12 @@ ACTION(push) {
 ACTION(pop) {
   automatic_fence(tool.pop_profile_region);
   CALL(pop_profile_region);
+}
+ACTION(region) {
+  do_push(step);
+  bool threw = throws(step->body);
+  do_pop(step);
+  if (threw) unwind();
 }
 ACTION(allocate) { CALL(allocate_data, space(step, 0), label(step, 1), number(step, 2), number(step, 3)); }
 ACTION(deallocate) { CALL(deallocate_data, space(step, 0), label(step, 1), number(step, 2), number(step, 3)); }
@@ -125,6 +160,8 @@ ACTION(repeat) {
   for (counter = 0; counter < times; counter++) run(step->body);
   counter = outer;
 }
+ACTION(catching) { throws(step->body); }
+ACTION(throw) { unwind(); }
 ACTION(join) {
   while (child_count) pthread_join(children[--child_count], NULL);
 }
@@ -179,18 +216,36 @@ ACTION(chdir) {
   if (chdir(label(step, 0))) die("cannot change folder", label(step, 0));
 }
 ACTION(print) { printf("%s", label(step, 0)); }
+ACTION(make_keys) {
+  pthread_key_t key;
+  uint64_t made = 0;
+  while (made < number(step, 0) && !pthread_key_create(&key, NULL)) made++;
+  if (made < number(step, 0)) log_line("fault pthread_key_create failed after %" PRIu64 " keys", made);
+}
+ACTION(status) {
+  const char *field = label(step, 0);
+  size_t length = strlen(field);
+  char line[256];
+  FILE *status = fopen("/proc/self/status", "r");
+  if (!status) die("cannot read", "/proc/self/status");
+  while (fgets(line, sizeof line, status))
+    if (!strncmp(line, field, length) && line[length] == ':')
+      log_line("status %s %lld", field, atoll(line + length + 1));
+  fclose(status);
+}
 
 #define VERB(name) {#name, do_##name}
 static const Verb verbs[] = {
-    VERB(load), VERB(unload), VERB(interface_version), VERB(check_state), VERB(trap_floats),
+    VERB(load), VERB(cpp_runtime), VERB(unload), VERB(interface_version), VERB(check_state), VERB(trap_floats),
     VERB(init), VERB(usual_args), VERB(args), VERB(help), VERB(finalize),
-    VERB(launch), VERB(begin), VERB(end), VERB(end_id), VERB(push), VERB(pop),
+    VERB(launch), VERB(begin), VERB(end), VERB(end_id), VERB(push), VERB(pop), VERB(region),
     VERB(allocate), VERB(deallocate), VERB(begin_copy), VERB(end_copy),
     VERB(create_section), VERB(forge_section), VERB(start_section), VERB(stop_section), VERB(destroy_section),
     VERB(event), VERB(metadata), VERB(sync), VERB(modify),
     VERB(note), VERB(spin), VERB(timed), VERB(sleep), VERB(hang), VERB(queue),
-    VERB(repeat), VERB(thread), VERB(join), VERB(barrier),
+    VERB(repeat), VERB(catching), VERB(throw), VERB(thread), VERB(join), VERB(barrier),
     VERB(at_exit), VERB(exit), VERB(abort), VERB(segfault), VERB(raise), VERB(fork), VERB(chdir), VERB(print),
+    VERB(make_keys), VERB(status),
     {0},
 };
 

@@ -123,21 +123,25 @@ typedef struct {
   bool holds_lock;
 } Launch;
 
-// Takes the kind, the label and the device id from the step's first three arguments.
-static Launch begin_launch(const Step *step) {
-  Launch it = {.kind = number(step, 0)};
+// Takes the kind, the label and the device id from the step's first three arguments. As in Kokkos, the tool's id starts
+// as 0, and stays where the hook wrote it.
+static void begin_launch(Launch *it, const Step *step) {
+  *it = (Launch){.kind = number(step, 0)};
   uint32_t device = number(step, 2), serial = 0, openmp = 1;
-  automatic_fence(it.kind != FENCE && tool.begin[it.kind]);
-  CALL(begin[it.kind], label(step, 1), device, &it.id);
-  it.holds_lock = it.kind != FENCE && (device >> 24 == serial || device >> 24 == openmp);
-  host_kernels_running += it.holds_lock;
-  if (it.kind == FENCE) wait_for_device();
-  return it;
+  automatic_fence(it->kind != FENCE && tool.begin[it->kind]);
+  CALL(begin[it->kind], label(step, 1), device, &it->id);
+  it->holds_lock = it->kind != FENCE && (device >> 24 == serial || device >> 24 == openmp);
+  host_kernels_running += it->holds_lock;
+  if (it->kind == FENCE) wait_for_device();
+}
+
+static void release_lock(Launch *it) {
+  host_kernels_running -= it->holds_lock;
+  it->holds_lock = false;
 }
 
 static void end_launch(Launch *it) {
-  host_kernels_running -= it->holds_lock;
-  it->holds_lock = false;
+  release_lock(it);
   automatic_fence(it->kind != FENCE && tool.end[it->kind]);
   CALL(end[it->kind], it->id);
 }

@@ -61,9 +61,15 @@ impl HostLog {
         self.entries("fence").iter().filter(|&&cause| cause == "automatic").count()
     }
 
-    /// Deadlocks, changes to `errno` or the floating-point state, and forked children that failed.
+    /// Deadlocks, changes to `errno` or the floating-point state, forked children that failed, and a lack of pthread keys.
     pub fn faults(&self) -> Vec<&str> {
         self.entries("fault")
+    }
+
+    /// The last value that [`Script::status`](crate::Script::status) read for this field.
+    #[track_caller]
+    pub fn status(&self, field: &str) -> u64 {
+        self.entries(&format!("status {field}")).last().expect(field).parse().unwrap()
     }
 
     /// How long each spin or timed block of this name really took.

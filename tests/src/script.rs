@@ -17,6 +17,7 @@ pub struct Script {
     prelude: String,
     steps: String,
     finalizes: bool,
+    has_cpp_runtime: bool,
     device: Device,
     handles: HashMap<String, u64>,
 }
@@ -57,6 +58,23 @@ impl Script {
     /// Runs `body` this many times. See [`Label::counted`](crate::Label::counted) and [`Number::counted`].
     pub fn repeat(self, times: impl Into<Number>, body: impl FnOnce(Self) -> Self) -> Self {
         self.step("repeat", &[&times.into()]).block(body)
+    }
+
+    /// Loads libstdc++ before the library, as a C++ program does.
+    pub fn with_cpp_runtime(mut self) -> Self {
+        self.has_cpp_runtime = true;
+        self
+    }
+
+    /// Runs `body` up to its first [`throw`](Self::throw), in a process with a C++ runtime.
+    pub fn catching(self, body: impl FnOnce(Self) -> Self) -> Self {
+        self.with_cpp_runtime().step("catching", &[]).block(body)
+    }
+
+    /// Leaves this thread's innermost [`catching`](Self::catching). On the way, kernels, fences and copies get no end
+    /// hook, a [`region`](Self::region) is popped, and a [`push`](Self::push) stays open.
+    pub fn throw(self) -> Self {
+        self.step("throw", &[])
     }
 
     /// Adds steps for each item, while the script is built.
@@ -105,7 +123,9 @@ impl Script {
     /// Runs on this build of `host/host.c`, not on the usual one.
     pub fn on_host(&self, mut host: Exec) -> Exec {
         let ending = if self.finalizes { "join\nfinalize\n" } else { "" };
-        host.words.push(Word::Script(format!("{}load\n{}{ending}", self.prelude, self.steps)));
+        let runtime = if self.has_cpp_runtime { "cpp_runtime\n" } else { "" };
+        let Self { prelude, steps, .. } = self;
+        host.words.push(Word::Script(format!("{runtime}{prelude}load\n{steps}{ending}")));
         host
     }
 }

@@ -79,6 +79,16 @@ impl Script {
         self.step("print", &[&text.into()])
     }
 
+    /// It is a fault if the host cannot make this many pthread keys.
+    pub fn make_keys(self, count: u64) -> Self {
+        self.step("make_keys", &[&Number::from(count)])
+    }
+
+    /// Keeps a number of `/proc/self/status`, such as `Threads`, for [`HostLog::status`](crate::HostLog::status).
+    pub fn status(self, field: &str) -> Self {
+        self.step("status", &[&Label::from(field)])
+    }
+
     /// Calls `dlclose` on the library. Later hooks go nowhere.
     pub fn unload(self) -> Self {
         self.step("unload", &[])

@@ -94,8 +94,9 @@ impl Script {
         self.step("pop", &[])
     }
 
+    /// Kokkos's `ScopedRegion`.
     pub fn region(self, label: impl Into<Label>, body: impl FnOnce(Self) -> Self) -> Self {
-        self.push(label).scoped(body).pop()
+        self.step("region", &[&label.into()]).block(body)
     }
 
     pub fn allocate(self, view: &View) -> Self {
