@@ -27,10 +27,12 @@ lint:
 	git ls-files -z '*.js' '*.cjs' | NODE_PATH="$(PAGE_LINTERS)" xargs -0r "$(PAGE_LINTERS)/.bin/eslint" --config tests/page/eslint.config.cjs
 	"$(PAGE_LINTERS)/.bin/tsc" --project tests/page
 
-# UPSTREAM: a folder of upstream's prebuilt libraries, to measure beside ours. ONLY: part of the names of the rows to run.
+# UPSTREAM: a folder of upstream's prebuilt libraries, to measure beside ours. RELEASED: the same for a released
+# build of ours. ONLY: part of the names of the rows to run.
 bench: build
 	cargo build --release -p kp-tests
-	target/release/kp-bench $(if $(UPSTREAM),--upstream "$(UPSTREAM)") $(if $(ONLY),--only "$(ONLY)") $(BENCH_ARGS)
+	target/release/kp-bench $(if $(UPSTREAM),--upstream "$(UPSTREAM)") $(if $(RELEASED),--released "$(RELEASED)") \
+		$(if $(ONLY),--only "$(ONLY)") $(BENCH_ARGS)
 
 # Needs an NVIDIA GPU, nvcc and ncu, so CI does not run it. One check at a time: they measure the card.
 gpu-check:

@@ -8,6 +8,7 @@ mod host_vendors;
 mod import;
 mod merge;
 mod page;
+mod snapshots;
 mod start_up;
 mod streams;
 mod timers;
@@ -21,6 +22,7 @@ const GROUPS: &[fn() -> Vec<Row>] = &[
     gpu_vendors::rows,
     host_vendors::rows,
     footprint::rows,
+    snapshots::rows,
     start_up::rows,
     analysis::rows,
     import::rows,

@@ -15,7 +15,7 @@ use clap::Parser;
 use probe::Failure;
 
 /// Measures what the libraries cost, beside the floor and against their targets.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 pub struct Options {
     /// Run only the rows whose name contains this text; separate several with commas
     #[arg(long, value_name = "TEXT", value_delimiter = ',')]
@@ -23,6 +23,12 @@ pub struct Options {
     /// A folder of upstream's prebuilt libraries and programs, to measure as well
     #[arg(long, value_name = "DIR", value_parser = existing_dir)]
     upstream: Option<PathBuf>,
+    /// A folder of our released libraries and programs, to measure as well
+    #[arg(long, value_name = "DIR", value_parser = existing_dir)]
+    released: Option<PathBuf>,
+    /// The folder in which probes find our libraries and programs.
+    #[arg(skip = kp_tests::built_dir())]
+    build: PathBuf,
     /// Chooses the labels and their order
     #[arg(long, default_value_t = 1)]
     seed: u32,
@@ -37,6 +43,11 @@ pub struct Options {
 impl Options {
     pub fn scaled(&self, count: u64) -> u64 {
         (count as f64 * self.scale).ceil() as u64
+    }
+
+    /// The same options, with the released build in the place of ours.
+    fn for_released(&self) -> Option<Self> {
+        Some(Self { build: self.released.clone()?, ..self.clone() })
     }
 
     fn selects(&self, name: &str) -> bool {
@@ -66,7 +77,7 @@ fn benchmark(options: &Options) -> io::Result<ExitCode> {
         )));
     }
     let (mut out, mut status) = (io::stdout(), ExitCode::SUCCESS);
-    let table = table::Table::new(&rows, options.upstream.is_some());
+    let table = table::Table::new(&rows, options);
     writeln!(out, "{}", table.heading())?;
     for row in &rows {
         let outcome = row.measure(options);

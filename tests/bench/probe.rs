@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kp_tests::{Exec, Output, Tool, built_dir};
+use kp_tests::{Exec, Output, Tool};
 
 use crate::Options;
 
@@ -32,6 +32,7 @@ impl<F: Fn(&Options) -> Sample> Probe for F {
 /// Whose libraries and programs to measure.
 #[derive(Clone, Copy)]
 pub enum Build {
+    /// Those of [`Options::build`]: the ones under test, or the released ones.
     Ours,
     Upstream,
 }
@@ -39,7 +40,7 @@ pub enum Build {
 impl Build {
     pub fn find(self, file: &str, options: &Options) -> Result<PathBuf, Failure> {
         let dir = match self {
-            Self::Ours => Some(built_dir()),
+            Self::Ours => Some(options.build.clone()),
             Self::Upstream => options.upstream.clone(),
         };
         dir.map(|dir| dir.join(file)).filter(|path| path.exists()).ok_or(Failure::NotBuilt)
@@ -48,9 +49,25 @@ impl Build {
 
 /// Runs a command to a successful end.
 pub fn finish(tool: Tool, exec: impl Into<Exec>, options: &Options) -> Result<Output, Failure> {
-    match tool.timeout(TIMEOUT.mul_f64(options.scale.max(1.0))).spawn(exec).try_wait() {
+    finish_within(TIMEOUT, tool, exec, options)
+}
+
+pub fn finish_within(
+    limit: Duration,
+    tool: Tool,
+    exec: impl Into<Exec>,
+    options: &Options,
+) -> Result<Output, Failure> {
+    match tool.timeout(limit.mul_f64(options.scale.max(1.0))).spawn(exec).try_wait() {
         Ok(output) if output.status.success() => Ok(output),
         Ok(output) => Err(Failure::Broke(output.to_string())),
         Err(output) => Err(Failure::Broke(format!("timed out: {output}"))),
     }
+}
+
+/// The value of a line `bench NAME VALUE` on stderr.
+pub fn reported(output: &Output, name: &str) -> Sample {
+    let prefix = format!("bench {name} ");
+    let value = output.stderr.lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok());
+    value.ok_or_else(|| Failure::Broke(format!("{name} was not reported: {output}")))
 }

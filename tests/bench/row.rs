@@ -28,7 +28,30 @@ pub struct Measured {
     pub value: f64,
     pub per: Option<f64>,
     pub score: f64,
+    pub released_score: Sample,
     pub upstream_score: Sample,
+}
+
+/// The best samples so far of one build: its own, `minus` and `per`.
+#[derive(Clone, Copy, Default)]
+struct Best([Option<f64>; 3]);
+
+impl Best {
+    fn own(self) -> f64 {
+        self.0[0].expect("at least one round")
+    }
+
+    fn per(self) -> Option<f64> {
+        self.0[2]
+    }
+
+    fn added(self, sample: f64) -> f64 {
+        sample - self.0[1].unwrap_or(0.0)
+    }
+
+    fn score(self, sample: f64) -> f64 {
+        self.added(sample) / self.per().unwrap_or(1.0)
+    }
 }
 
 impl Row {
@@ -84,9 +107,21 @@ impl Row {
         Self { max_rounds, ..self }
     }
 
-    pub fn measure(&self, options: &Options) -> Result<Measured, Failure> {
+    /// One more sample of each probe. A yardstick may depend on the build too, as one thread's time does.
+    fn improve(&self, mut best: Best, options: &Options) -> Result<Best, Failure> {
         let probes = [Some(&self.ours), self.minus.as_ref(), self.per.as_ref()];
-        let mut best = [None; 3];
+        for (probe, best) in probes.iter().zip(&mut best.0) {
+            if let Some(probe) = probe {
+                *best = Some(probe.sample(options)?.min(best.unwrap_or(f64::INFINITY)));
+            }
+        }
+        Ok(best)
+    }
+
+    pub fn measure(&self, options: &Options) -> Result<Measured, Failure> {
+        let mut best = Best::default();
+        let mut released =
+            options.for_released().map(|options| (best, options)).ok_or(Failure::NotBuilt);
         let (mut upstream, mut our_seconds, mut upstream_seconds) =
             (Err(Failure::NotBuilt), 0.0, 0.0);
         for round in 0..self.max_rounds {
@@ -94,12 +129,10 @@ impl Row {
                 break;
             }
             let start = Instant::now();
-            for (probe, best) in probes.iter().zip(&mut best) {
-                if let Some(probe) = probe {
-                    *best = Some(probe.sample(options)?.min(best.unwrap_or(f64::INFINITY)));
-                }
-            }
+            best = self.improve(best, options)?;
             our_seconds += start.elapsed().as_secs_f64();
+            released =
+                released.and_then(|(best, options)| Ok((self.improve(best, &options)?, options)));
 
             // Upstream is slower, so it sits out rounds once it has had its share of the time.
             if let Some(probe) = &self.upstream
@@ -112,22 +145,20 @@ impl Row {
                 upstream_seconds += start.elapsed().as_secs_f64();
             }
         }
-        let [ours, minus, per] = best;
-        let added = |sample: f64| sample - minus.unwrap_or(0.0);
-        let score = |sample| added(sample) / per.unwrap_or(1.0);
-        let ours = ours.expect("at least one round");
         Ok(Measured {
-            value: added(ours),
-            per,
-            score: score(ours),
-            upstream_score: upstream.map(score),
+            value: best.added(best.own()),
+            per: best.per(),
+            score: best.score(best.own()),
+            released_score: released.map(|(best, _)| best.score(best.own())),
+            upstream_score: upstream.map(|sample| best.score(sample)),
         })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
+    use std::cell::{Cell, RefCell};
+    use std::path::Path;
 
     use clap::Parser;
 
@@ -148,5 +179,18 @@ mod tests {
         let measured = row.measure(&Options::parse_from(["kp-bench"])).unwrap();
         assert_eq!((measured.value, measured.per, measured.score), (40.0, Some(20.0), 2.0));
         assert!(matches!(measured.upstream_score, Err(Failure::Broke(_))));
+    }
+
+    #[test]
+    fn the_released_build_takes_turns_with_ours() {
+        let options = Options::parse_from(["kp-bench", "--released", "/"]);
+        let turns = Cell::new(0);
+        let probe = move |options: &Options| {
+            let turn = turns.replace(turns.get() + 1);
+            assert_eq!(options.build == Path::new("/"), turn % 2 == 1);
+            Ok([9.0, 8.0, 5.0, 7.0, 6.0, 3.0][turn])
+        };
+        let measured = Row::new("row", "ns", probe).at_most_rounds(3).measure(&options).unwrap();
+        assert_eq!((measured.score, measured.released_score.unwrap()), (5.0, 3.0));
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use kp_tests::{CSource, Exec, Kokkos, Output, Program, Tool, library_file};
 
 use crate::Options;
-use crate::probe::{Build, Failure, Probe, Sample, finish};
+use crate::probe::{Build, Failure, Probe, Sample, finish, reported};
 
 /// `native/workloads.h` has the events of each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,14 +66,7 @@ pub enum Metric {
 
 impl Metric {
     fn read(self, output: &Output) -> Sample {
-        let get = |name: &str| {
-            let prefix = format!("bench {name} ");
-            let value = output
-                .stderr
-                .lines()
-                .find_map(|line| line.strip_prefix(&prefix)?.parse::<f64>().ok());
-            value.ok_or_else(|| Failure::Broke(format!("{name} was not reported: {output}")))
-        };
+        let get = |name| reported(output, name);
         let file_bytes = || {
             output.files("").into_iter().flat_map(|path| path.metadata()).map(|it| it.len() as f64)
         };

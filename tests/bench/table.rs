@@ -1,10 +1,12 @@
 //! Prints the rows as they finish.
 
-use crate::probe::Failure;
+use crate::Options;
+use crate::probe::{Failure, Sample};
 use crate::row::{Measured, Row};
 
 pub struct Table {
     name_width: usize,
+    shows_released: bool,
     shows_upstream: bool,
 }
 
@@ -17,6 +19,14 @@ fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+fn other_score(score: &Sample) -> String {
+    match score {
+        Ok(score) => figure(*score),
+        Err(Failure::NotBuilt) => "-".into(),
+        Err(Failure::Broke(_)) => "fails".into(),
+    }
+}
+
 fn verdict(row: &Row, score: f64) -> &'static str {
     match (row.must, row.stretch) {
         (None, _) => "",
@@ -27,10 +37,11 @@ fn verdict(row: &Row, score: f64) -> &'static str {
 }
 
 impl Table {
-    pub fn new(rows: &[Row], shows_upstream: bool) -> Self {
+    pub fn new(rows: &[Row], options: &Options) -> Self {
         Self {
             name_width: rows.iter().map(|row| row.name.len()).max().unwrap_or(0),
-            shows_upstream,
+            shows_released: options.released.is_some(),
+            shows_upstream: options.upstream.is_some(),
         }
     }
 
@@ -45,6 +56,7 @@ impl Table {
             "must",
             "stretch",
             "verdict",
+            "released",
             "upstream",
         ])
     }
@@ -68,14 +80,12 @@ impl Table {
                     &stretch,
                     verdict,
                     "",
+                    "",
                 ]);
             }
         };
-        let upstream = match measured.upstream_score {
-            Ok(score) => figure(score),
-            Err(Failure::NotBuilt) => "-".into(),
-            Err(Failure::Broke(_)) => "fails".into(),
-        };
+        let [released, upstream] =
+            [&measured.released_score, &measured.upstream_score].map(other_score);
         let [value, score] = [measured.value, measured.score].map(figure);
         let (per, verdict) =
             (measured.per.map(figure).unwrap_or_default(), verdict(row, measured.score));
@@ -89,18 +99,22 @@ impl Table {
             &must,
             &stretch,
             verdict,
+            &released,
             &upstream,
         ])
     }
 
     fn cells(
         &self,
-        [name, value, unit, per, score, score_unit, must, stretch, verdict, upstream]: [&str; 10],
+        [name, value, unit, per, score, score_unit, must, stretch, verdict, released, upstream]: [&str; 11],
     ) -> String {
         let (width, upstream) = (self.name_width, if self.shows_upstream { upstream } else { "" });
+        let released = if self.shows_released { format!(" {released:>8}") } else { String::new() };
         let measured = format!("{value:>9} {unit:5} {per:>9} {score:>7} {score_unit:5}");
-        format!("{name:width$} {measured} {must:>5} {stretch:>7}  {verdict:9} {upstream:>8}")
-            .trim_end()
-            .into()
+        format!(
+            "{name:width$} {measured} {must:>5} {stretch:>7}  {verdict:9}{released} {upstream:>8}"
+        )
+        .trim_end()
+        .into()
     }
 }

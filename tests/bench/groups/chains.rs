@@ -20,13 +20,13 @@ pub fn rows() -> Vec<Row> {
     let on_app = |name, libraries| Row::cost(name, Run::new(libraries, App));
     let sampled = Run::new("kokkos_sampler;kernel_timer", App).setting(ONE_IN_100);
     vec![
-        filtered(App).must(1.8).stretch(1.2),
+        filtered(App).must(1.2).stretch(1.1),
         filtered(Mangled).must(2.2).stretch(1.4),
-        Row::cost("sampler;timer", sampled).must(1.0).stretch(0.6),
+        Row::cost("sampler;timer", sampled).must(0.7).stretch(0.5),
         // Upstream's timer would not load the stack.
         on_app("timer;stack", "kernel_timer;space_time_stack")
-            .must(2.8)
-            .stretch(2.2)
+            .must(1.3)
+            .stretch(1.1)
             .without_upstream(),
     ]
 }

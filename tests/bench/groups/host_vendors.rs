@@ -45,6 +45,7 @@ fn bare_papi() -> CSource {
 
 pub fn rows() -> Vec<Row> {
     let under = |library, setting| Run::new(library, App).operations(200_000).setting(setting);
+    let meter = |name, run, bare| beyond(name, run, bare).must(4.0).stretch(2.0);
     vec![
         beyond("vtune beyond its collector", under("vtune_connector", COLLECTED), bare_itt),
         beyond(
@@ -53,11 +54,11 @@ pub fn rows() -> Vec<Row> {
             || bare_itt().flag("-DFOCUSED"),
         ),
         beyond("systemtap beyond empty hooks", Run::new("systemtap_connector", App), bare),
-        beyond("papi beyond PAPI_read", under("papi_connector", COUNTED), bare_papi),
-        beyond("papi beyond threaded PAPI_read", under("papi_connector", COUNTED), || {
+        meter("papi beyond PAPI_read", under("papi_connector", COUNTED), bare_papi),
+        meter("papi beyond threaded PAPI_read", under("papi_connector", COUNTED), || {
             bare_papi().flag("-DIDLE_THREAD")
         }),
-        beyond("variorum beyond its stand-in", under("variorum_connector", MEASURED), || {
+        meter("variorum beyond its stand-in", under("variorum_connector", MEASURED), || {
             bare().flag("-DVARIORUM").flag(variorum().display().to_string())
         }),
     ]

@@ -1,6 +1,7 @@
 //! The HTML page in Chromium: from the start of loading until a search and a zoom have been painted.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 use kp_profile::{Kind, NodeId};
 use kp_tests::{Exec, MadeUp, Output, Tool, browse};
@@ -36,9 +37,11 @@ fn write_page(options: &Options) -> Result<Output, Failure> {
 }
 
 pub fn rows() -> Vec<Row> {
-    let page = OnceCell::new();
+    let pages = RefCell::new(HashMap::new());
     let usable = move |options: &Options| {
-        let page = page.get_or_init(|| write_page(options)).as_ref().map_err(Failure::clone)?;
+        let mut pages = pages.borrow_mut();
+        let page = pages.entry(options.build.clone()).or_insert_with(|| write_page(options));
+        let page = page.as_ref().map_err(Failure::clone)?;
         let steps: [&[&str]; 4] =
             [&["click", ".flame .region"], &["press", "/"], &["type", "7"], &["seconds"]];
         let seconds = browse(&page.file("page.html"), &steps)[0].as_f64();

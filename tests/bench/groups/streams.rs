@@ -18,14 +18,14 @@ pub fn rows() -> Vec<Row> {
     let trace = |library| Run::new(library, App).operations(500_000);
     let trace_size = trace("perfetto_connector").metric(Metric::FileBytesPerKernel);
     vec![
-        logger_row("logger beyond write", &logger, write(LOG_BYTES)).must(4.0).stretch(2.0),
+        logger_row("logger beyond write", &logger, write(LOG_BYTES)).must(6.0).stretch(3.0),
         logger_row("logger beyond threaded write", &logger, write(LOG_BYTES).flag("-DIDLE_THREAD")),
         logger_row("logger beyond short write", &logger, write(FIRST_LINE_BYTES)),
         logger_row("logger, own file, beyond write", &own_file, write(LOG_BYTES))
             .without_upstream(),
-        Row::cost("memory-events", memory("memory_events")).must(25.0).stretch(12.0),
-        Row::cost("memory-usage", memory("memory_usage")).must(15.0).stretch(8.0),
-        Row::cost("perfetto", trace("perfetto_connector")).must(4.0).stretch(2.5),
+        Row::cost("memory-events", memory("memory_events")).must(12.0).stretch(8.0),
+        Row::cost("memory-usage", memory("memory_usage")).must(8.0).stretch(5.0),
+        Row::cost("perfetto", trace("perfetto_connector")).must(2.5).stretch(2.0),
         Row::new("perfetto bytes a kernel", "B", trace_size).must(40.0).at_most_rounds(1),
         Row::cost("chrome", trace("chrome_tracing")).must(6.0).stretch(4.0),
     ]

@@ -15,11 +15,11 @@ fn kernel_rows((name, library): (&str, &str)) -> [Row; 7] {
     let two_threads = Row::new(format!("{name} two-threads"), "ns/op", run(App).threads(2))
         .per("x one", run(App));
     [
-        cost(Hot).must(1.3).stretch(1.05),
-        cost(App).must(1.4).stretch(1.1),
-        cost(Mangled).must(1.6).stretch(1.2).upstream(run(Mangled).upstream().operations(500_000)),
-        cost(Random).must(3.0).stretch(2.0),
-        cost(Unique).must(25.0).stretch(12.0),
+        cost(Hot).must(1.1).stretch(1.05),
+        cost(App).must(1.15).stretch(1.05),
+        cost(Mangled).must(1.35).stretch(1.2).upstream(run(Mangled).upstream().operations(500_000)),
+        cost(Random).must(2.2).stretch(1.8),
+        cost(Unique).must(14.0).stretch(10.0),
         two_threads.must(1.15).stretch(1.0),
         cost(RealKokkos).minus(run(RealKokkos).without_tool()).must(1.5).stretch(0.8),
     ]

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "queue_time.h"
+#include "report.h"
 #include "workloads.h"
 
 static size_t thread_count;
@@ -28,20 +29,10 @@ static void start_up(char *program) {
   CALL(parse_args, 1, (char *[]){program, NULL});
 }
 
-static int64_t status_bytes(const char *field) {
-  char text[8192] = {0};
-  FILE *status = fopen("/proc/self/status", "r");
-  if (!status || !fread(text, 1, sizeof text - 1, status) || !strstr(text, field)) abort();
-  fclose(status);
-  return atoll(strstr(text, field) + strlen(field)) * 1024;
-}
-
 static void *run_thread(void *workload) {
   ((const Workload *)workload)->run();
   return NULL;
 }
-
-static void report(const char *name, int64_t value) { fprintf(stderr, "\nbench %s %" PRId64 "\n", name, value); }
 
 int main(int argc, char **argv) {
   const Workload *workload = workloads;
