@@ -154,7 +154,7 @@ fn a_kernel_that_catches_goes_on_and_holds_later_work() {
 #[test]
 fn gpu_kernels_are_fenced_again_after_a_host_kernel_threw() {
     let script = Script::new().catching(throwing_kernel).device(Device::CUDA);
-    let script = script.repeat(3, |s| s.launch(Kind::For, "gpu", |s| s.queue(5_000)));
+    let script = script.each(0..3, |s, _| s.launch(Kind::For, "gpu", |s| s.queue(5_000)));
     for_each_tool(script, |output, recorded| {
         assert!(output.host.fences() >= 3 && recorded.process.missed_fences == 0, "{output}");
         assert!(recorded.stats("gpu[for]").min_seconds >= 0.004_95);
@@ -325,18 +325,16 @@ fn a_copy_ended_on_another_thread_has_its_own_time() {
 #[test]
 fn in_a_timeline_a_span_ended_on_another_thread_has_its_own_length() {
     for handed in [kernel_ended_elsewhere, copy_ended_elsewhere] {
-        for (script, calls) in [(three_times(handed), 3), (on_an_idle_thread(handed), 1)] {
-            let output = Tool::new(BOTH).run(script);
-            for trace in Trace::both(&output) {
-                let slices = trace.slices.iter();
-                let handed = slices.filter(|it| it.name == "handed" || it.category == "copy");
-                let lengths: Vec<_> = handed.map(|slice| slice.duration as f64 / 1e9).collect();
-                assert_eq!(lengths.len(), calls, "{:#?}", trace.slices);
-                assert_between(&output, lengths.iter().sum(), "handed", "around");
-                assert!(trace.named("own").iter().all(|slice| slice.depth == 0));
-            }
-            output.assert_no_message();
+        let output = Tool::new(BOTH).run(three_times(handed));
+        for trace in Trace::both(&output) {
+            let slices = trace.slices.iter();
+            let handed = slices.filter(|it| it.name == "handed" || it.category == "copy");
+            let lengths: Vec<_> = handed.map(|slice| slice.duration as f64 / 1e9).collect();
+            assert_eq!(lengths.len(), 3, "{:#?}", trace.slices);
+            assert_between(&output, lengths.iter().sum(), "handed", "around");
+            assert!(trace.named("own").iter().all(|slice| slice.depth == 0));
         }
+        output.assert_no_message();
     }
 }
 

@@ -41,6 +41,10 @@ pub trait Sink: Send + 'static {
     fn end(&mut self, open: Self::Open, end: End);
     /// The nodes that time an open span.
     fn nodes(&self, open: Self::Open, depth: usize, reach: u8) -> Vec<&'static Node>;
+    /// Takes what follows out of a span that has stopped, though it is still on the stack.
+    fn step_out(&mut self, open: Self::Open, depth: usize, reach: u8);
+    /// Files an open region anew, after [`Sink::step_out`].
+    fn refile(&mut self, open: Self::Open, depth: usize) -> Self::Open;
     /// For warnings: the label of the last region that was inside nothing.
     fn outermost_region(&self) -> Option<&[u8]>;
     /// A region that there is no room for.
@@ -101,6 +105,14 @@ impl Sink for Lone {
 
     fn nodes(&self, entered: Entered, _: usize, _: u8) -> Vec<&'static Node> {
         Vec::from_iter(entered.node)
+    }
+
+    fn step_out(&mut self, entered: Entered, _: usize, _: u8) {
+        self.recorder.leave(entered);
+    }
+
+    fn refile(&mut self, entered: Entered, _: usize) -> Entered {
+        self.recorder.refile(entered)
     }
 
     fn outermost_region(&self) -> Option<&[u8]> {

@@ -274,6 +274,24 @@ impl Sink for Stages {
         stages.filter_map(|stage| stage.entered.0[depth].node).collect()
     }
 
+    fn step_out(&mut self, (): (), depth: usize, reach: u8) {
+        for stage in self.stages.iter_mut().filter(|stage| stage.number < reach) {
+            stage.lone.recorder.leave(stage.entered.0[depth]);
+        }
+    }
+
+    fn refile(&mut self, (): (), depth: usize) {
+        for stage in &mut self.stages {
+            let entered = stage.lone.recorder.refile(stage.entered.0[depth]);
+            stage.entered.set(depth, entered);
+            if let Some(node) = entered.node {
+                stage.tell_writers(&mut self.members, Kind::Region, node, |place| {
+                    Event::Enter(Kind::Region, place)
+                });
+            }
+        }
+    }
+
     fn outermost_region(&self) -> Option<&[u8]> {
         let recorded = || self.stages.iter().find_map(|stage| stage.lone.outermost_region());
         self.outermost.as_deref().filter(|label| !label.is_empty()).or_else(recorded)

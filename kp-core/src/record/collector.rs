@@ -57,7 +57,15 @@ impl Collector {
     }
 
     /// The second part is for [`Changes::rows`].
-    pub fn look(&mut self, mut now: Moment) -> (Changes<'_>, &mut [Vec<u32>]) {
+    pub fn look(&mut self, now: Moment) -> (Changes<'_>, &mut [Vec<u32>]) {
+        self.look_at(now, |_| true)
+    }
+
+    fn look_at(
+        &mut self,
+        mut now: Moment,
+        keep: impl Fn(&Node) -> bool,
+    ) -> (Changes<'_>, &mut [Vec<u32>]) {
         let source @ Source { recorder, recording, .. } = self.source;
         now.seconds_per_tick *= f64::from(u8::from(recording.time));
         // The ledger is read first, so that the trees have every node that it names.
@@ -74,8 +82,9 @@ impl Collector {
             let (known, count) = (ids.len(), tree.nodes.count());
             ids.reserve_exact(count.saturating_sub(known));
             for node in (known..count).map_while(|id| tree.nodes.get(id)) {
-                self.last_id += u32::from(source.shows(node));
-                ids.push(if source.shows(node) { NodeId(self.last_id) } else { ids[parent(node)] });
+                let is_shown = recording.spans.has(node.kind.unfolded()) && keep(node);
+                self.last_id += u32::from(is_shown);
+                ids.push(if is_shown { NodeId(self.last_id) } else { ids[parent(node)] });
             }
             new_nodes.resize(number, 0..0);
             new_nodes.push(known..ids.len());
@@ -101,12 +110,6 @@ fn ended_elsewhere(tree: &Tree, number: u32) -> Vec<(Place, u64)> {
     nodes.filter(|node| node.timing.started() != 0).filter_map(claim).collect()
 }
 
-impl Source {
-    fn shows(&self, node: &Node) -> bool {
-        self.recording.spans.has(node.kind.unfolded())
-    }
-}
-
 impl Changes<'_> {
     fn nodes(
         &self,
@@ -117,7 +120,10 @@ impl Changes<'_> {
             let place = move |id| Place { tree: number as u32, node: id as u32 };
             range(number).map(move |id| (place(id), &tree.nodes[id]))
         });
-        nodes.filter(|(_, node)| self.source.shows(node))
+        nodes.filter(|(place, node)| {
+            let ids = &self.ids[place.tree as usize];
+            ids[place.node as usize] != ids[parent(node)]
+        })
     }
 
     fn all_nodes(&self) -> impl Iterator<Item = (Place, &'static Node)> {
@@ -212,7 +218,7 @@ impl Source {
     /// All that is recorded, with names as reports show them.
     pub fn profile(self, now: Moment) -> Profile {
         let mut collector = Collector::new(self);
-        let (changes, _) = collector.look(now);
+        let (changes, _) = collector.look_at(now, |node| !node.timing.read().is_empty());
         let mut profile = Profile::default();
         let Profile { process, names, tree, memory } = &mut profile;
         let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);

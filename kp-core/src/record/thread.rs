@@ -62,7 +62,7 @@ impl Entered {
         if let Some(node) = self.node {
             let now = now();
             node.timing.stop(now, sampled);
-            self.fold(node).inspect(|fold| fold.timing.stop(now, false));
+            self.fold(node).inspect(|fold| fold.timing.stop_uncounted(now));
         }
     }
 
@@ -132,6 +132,16 @@ impl ThreadRecorder {
     #[inline(always)]
     pub fn leave(&mut self, entered: Entered) {
         self.current = entered.outer;
+    }
+
+    /// Moves the call of an open region under the current span, and makes it current.
+    pub fn refile(&mut self, old: Entered) -> Entered {
+        let Some(node) = old.node else { return self.pass() };
+        let started = node.timing.started();
+        old.start(|| 0);
+        let new = self.enter(Begin::Region(Label::lasting(node.label)));
+        new.start(|| started);
+        new
     }
 
     /// Counts a call that has no span: a skipped kernel, or a region past the limit on spans.

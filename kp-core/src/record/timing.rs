@@ -78,6 +78,12 @@ impl Sum {
     }
 }
 
+impl Reading {
+    pub fn is_empty(&self) -> bool {
+        self.calls | self.extra | self.started | self.ticks.total == 0
+    }
+}
+
 impl SumReading {
     /// What a skipped call is taken to have had. With no sample yet, the smallest of the first
     /// calls is least like warm-up.
@@ -119,6 +125,13 @@ impl Timing {
         if sampled {
             add(&self.samples, 1);
         }
+    }
+
+    /// As [`Timing::stop`], for a place that has time and no calls.
+    pub fn stop_uncounted(&self, now: u64) {
+        let ticks = now.saturating_sub(self.started());
+        self.start(0);
+        add(&self.ticks.total, ticks);
     }
 
     /// A call that was added with the length `from` has turned out to be longer.

@@ -273,7 +273,11 @@ impl Tree {
     /// One child of the root for each name and kind. A span inside itself adds calls but no time.
     /// It works in place, as fresh memory is most of what a large tree's report costs.
     pub(crate) fn into_flat(mut self, name_count: usize) -> Tree {
-        self.nodes.iter_mut().for_each(|node| node.kind = node.kind.unfolded());
+        // What holds folded regions is no region of the program's.
+        let mut is_fold = vec![false; self.slots()];
+        for node in self.nodes.iter_mut().filter(|node| node.kind == Kind::Folded) {
+            (node.kind, is_fold[node.parent.index()]) = (Kind::Region, true);
+        }
         let mut seen = vec![false; name_count];
         let is_inside_itself = |(_, node): (NodeId, &Node)| {
             std::mem::replace(&mut seen[node.name.index()], true)
@@ -286,6 +290,9 @@ impl Tree {
         let mut next = NodeId(1);
         for (id, inside_itself) in (1..).map(NodeId).zip(inside_itself) {
             let Node { kind, name, mut stats, .. } = self[id];
+            if is_fold[id.index()] && stats.calls == 0 {
+                continue;
+            }
             let row = self.find_or_claim(NodeId::ROOT, kind, name, next);
             if row == next {
                 self[row] = Node { parent: NodeId::ROOT, kind, name, stats: Stats::default() };

@@ -110,7 +110,7 @@ fn deep_overlapping_and_oddly_named_spans_leave_a_valid_file_and_the_hosts_state
     let regions = &output.json("my folder/papi_hl_output/rank_000000.json")["threads"]["0"];
     let mut regions = regions["regions"].as_object().unwrap().values();
     let deep = regions.find(|region| region["name"] == "kokkosp_profile_region:deep").unwrap();
-    assert_eq!(deep["region_count"], "256");
+    assert_eq!(deep["region_count"], "300");
     let profile = output.recorded(CONNECTOR);
     let whole = counter(&profile, CPU_TIME, "deep[region]");
     assert!(whole > 0.0);

@@ -127,12 +127,25 @@ impl<S: Sink> Spans<S> {
         }
     }
 
+    /// Regions that have begun since it threw move out of it.
     #[cold]
     fn cut_short(&mut self, depth: usize) {
-        let (Span { id, kind, open, reach, .. }, ticks) = (self.stack[depth], self.now());
-        let nodes = self.sink.nodes(open, depth, reach).into_iter();
-        let calls = nodes.map(|node| (node, node.timing.started())).collect();
+        let calls_at = |depth: usize| {
+            let Span { open, reach, .. } = self.stack[depth];
+            self.sink.nodes(open, depth, reach).into_iter().map(|it| (it, it.timing.started()))
+        };
+        let (Span { id, kind, open, reach, .. }, calls) =
+            (self.stack[depth], calls_at(depth).collect());
+        let are_regions = self.stack[depth + 1..].iter().all(|span| span.kind == Kind::Region);
+        let regions = depth + 1..if are_regions { self.stack.len() } else { 0 };
+        let first_began = regions.clone().take(1).flat_map(calls_at).map(|call| call.1).max();
+        let run_began = self.context.run.clock.start_ticks();
+        let ticks = first_began.filter(|&ticks| ticks > run_began).unwrap_or(self.now());
         self.end_at(depth, Some(ticks));
+        if !regions.is_empty() {
+            self.sink.step_out(open, depth, reach);
+            regions.for_each(|at| self.stack[at].open = self.sink.refile(self.stack[at].open, at));
+        }
         self.cut_short.push_back(CutShort { id, kind, ticks, calls });
         self.warn_of_abandoned(MAX_CUT_SHORT);
     }
