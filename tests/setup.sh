@@ -45,6 +45,24 @@ unpack_debs() {
     done
 }
 
+# For recipes: unpack_conda PACKAGE... installs exactly these packages of conda-forge into prefix/.
+unpack_conda() {
+    command -v micromamba || fail "$name needs micromamba, to install packages from conda-forge"
+    MAMBA_ROOT_PREFIX=$PWD/mamba micromamba create -y -p "$PWD/prefix" -c conda-forge --no-deps "$@"
+    rm -r mamba
+}
+
+# For recipes: unpack_kokkos puts the source of Kokkos 4.5.1, from Sandia's Compadre, into kokkos/, and cmake on PATH.
+unpack_kokkos() {
+    pip install setuptools==80.9.0 wheel==0.45.1
+    echo "pycompadre==1.7.6 --hash=sha256:c766ec4d445ce076069be4b8c51a23ffac4ee79ea949ca86446bfd8c299b154c" >wanted.txt
+    pip download --no-deps --no-build-isolation --no-binary pycompadre -r wanted.txt
+    tar -xf pycompadre-1.7.6.tar.gz --no-same-owner --strip-components=1 pycompadre-1.7.6/kokkos
+    rm pycompadre-1.7.6.tar.gz wanted.txt
+    command -v cmake || pip install cmake==3.31.6
+    PATH=$PATH:$cache/venv/bin
+}
+
 # A recipe starts in its own empty folder, .cache/NAME.
 run_recipe() {
     local name=$1 recipe=$tests/components/$1.sh state=$cache/state/$1 status
