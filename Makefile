@@ -1,7 +1,7 @@
 PYTHON_BIN := $(CURDIR)/.cache/venv/bin
 PAGE_LINTERS := $(CURDIR)/.cache/page-linters/node_modules
 
-.PHONY: build demo test lint bench gpu-check
+.PHONY: build demo test lint bench gpu-pack
 
 build:
 	cargo build --release
@@ -34,8 +34,6 @@ bench: build
 	target/release/kp-bench $(if $(UPSTREAM),--upstream "$(UPSTREAM)") $(if $(RELEASED),--released "$(RELEASED)") \
 		$(if $(ONLY),--only "$(ONLY)") $(BENCH_ARGS)
 
-# Needs an NVIDIA GPU, nvcc and ncu, so CI does not run it. One check at a time: they measure the card.
-gpu-check:
-	tests/gpu/build.sh
-	$(MAKE) build
-	cargo test -p kp-tests --test gpu -- --ignored --nocapture --test-threads=1
+# Needs no GPU. On a machine that has one: python3 gpu-pack/run.py
+gpu-pack: build
+	tests/gpu/pack.sh target/release build/gpu-pack

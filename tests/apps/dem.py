@@ -10,6 +10,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spheres", type=int, nargs="?", default=2000)
     parser.add_argument("steps", type=int, nargs="?", default=200)
+    parser.add_argument("--no-graphs", action="store_true", help="use no CUDA graphs")
+    parser.add_argument("--height", action="store_true", help="print the mean height")
     args = parser.parse_args()
 
     # The box grows with the number of spheres, so that their density stays the same.
@@ -27,8 +29,12 @@ def main() -> None:
     sim.set_material_params(restitution_normal=0.3, friction=0.4)
     sim.set_solver_iterations(pos=10, vel=8)
     sim.set_dt(1e-4)
+    if args.no_graphs:
+        sim.diagnostics.set_cuda_graphs(False)
     sim.step(args.steps)
     print(f"{sim.num_particles} spheres, {sim.num_contacts} contacts")
+    if args.height:
+        print(f"height = {sim.get_positions()[:, 2].mean(dtype=np.float64):.12f}")
 
 
 if __name__ == "__main__":

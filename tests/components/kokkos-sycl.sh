@@ -12,7 +12,7 @@ unpack_conda {dpcpp_impl_linux-64,intel-cmplr-lib-rt,intel-cmplr-lib-ur,intel-op
     icu=78.3 liblzma=5.8.3 libzlib=1.3.2 {libstdcxx,libgcc}=16.2.0
 # These files point at conda-forge's GCC. Without them, the system's is used.
 rm prefix/bin/*.cfg
-cat >env <<END
+cat >./env <<END
 OCL_ICD_VENDORS=$PWD/prefix/etc/OpenCL/vendors
 LD_LIBRARY_PATH=$PWD/prefix/lib
 END
