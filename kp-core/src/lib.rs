@@ -20,10 +20,12 @@ pub mod output;
 mod record;
 
 pub use chain::{Connector, Fencing, Finish, Gating, Info, Merging, Role, Start, Verdict};
+pub use chain::{DeviceSink, DeviceSource, Occasion};
 pub use event::{
     Allocation, DeepCopy, Device, DualView, DualViewAction, Kernel, Kinds, Label, Place, Section,
     SectionAction, Space,
 };
+pub use event::{DeviceWork, Operation, Origin, Queue, Work};
 pub use kp_profile::{Ending, Kind, Views};
 pub use os::{BriefLock, Clock, Library, lock};
 pub use output::{Run, settings};

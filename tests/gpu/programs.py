@@ -14,7 +14,6 @@ from runs import KP, PACK, UNPACKED, Env, Failure, Run, shorten, tools
 from timing import (
     CUPTIS,
     FENCES,
-    GRAPH_LAUNCH,
     MODES,
     STACK,
     device_times,
@@ -59,10 +58,8 @@ def particles_with(check: Check, graphs: str, dem: list[object], paths: Env) -> 
                 profile = run.profile()
                 busy = profile.total("device_seconds", "dem::.*")
                 part.judge(busy > 0, "regions have device times")
-                replayed = profile.has(GRAPH_LAUNCH)
-                part.require(
-                    replayed == (graphs == "graphs"), f"graph rows: {replayed}"
-                )
+                unnamed = profile.has(".*cuda_parallel_launch.*")
+                part.require(not unnamed, "a Kokkos kernel has lost its label")
 
 
 def particles(check: Check) -> None:

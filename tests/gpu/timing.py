@@ -13,7 +13,6 @@ COPIES = {
     "up": r'"device"="host" \(CudaHostPinned->Cuda\)',
     "down": r'"host"="device" \(Cuda->CudaHostPinned\)',
 }
-GRAPH_LAUNCH = r"\(graph launch\)"
 
 
 def device_times(major: int = 13) -> Env:
@@ -58,7 +57,7 @@ def compare_everything(part: Part, run: Run) -> None:
     for name, row in rows.items():
         part.agree(name, profile.total("device_seconds", row), events[name])
     require_no_fence(part, run, queued + ["down"])
-    part.require(profile.has(GRAPH_LAUNCH), "no row for the graph's launch")
+    part.require(profile.has(".*GraphNode.*"), "no row for the graph's kernels")
     part.require(profile.has(".*plain_cuda_kernel.*"), "no row for the plain kernel")
 
 

@@ -11,6 +11,7 @@ mod lanes;
 mod ring;
 mod shared;
 mod source;
+mod streams;
 mod thread;
 mod timebase;
 mod writer;
@@ -23,14 +24,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use kp_core::os::with_default_floats;
 use kp_core::output::Stream;
 use kp_core::{
-    Allocation, Balance, Connector, DeepCopy, Device, Fencing, Finish, Gating, Info, Kernel, Kind,
-    Kinds, Label, Recording, Run, Section, SectionAction, Start, lock,
+    Allocation, Balance, Connector, DeepCopy, Device, DeviceWork, Fencing, Finish, Gating, Info,
+    Kernel, Kind, Kinds, Label, Recording, Run, Section, SectionAction, Start, lock,
 };
 use kp_profile::text::printable;
 use kp_trace::{Format, Origin};
 
 use crate::shared::Shared;
 use crate::source::Source;
+use crate::streams::Streams;
 use crate::thread::Thread;
 use crate::writer::Writer;
 
@@ -50,6 +52,7 @@ pub struct Timeline<T: Flavour> {
     run: &'static Run,
     writer: &'static Mutex<Writer<T::Format>>,
     shared: Mutex<Shared<T::Format>>,
+    streams: Mutex<Option<Streams<T::Format>>>,
 }
 
 fn origin(run: &Run) -> Origin {
@@ -92,6 +95,8 @@ impl<T: Flavour> Connector for Timeline<T> {
     /// These share the thread's track with regions. Kernels have lanes.
     const NESTED: Kinds = Kinds::NONE.with(&[Kind::Copy, Kind::Fence]);
 
+    const DEVICE_TIMES: bool = true;
+
     type Thread = Thread<T::Format>;
 
     fn start(&Start { run, gating, .. }: &Start) -> Option<Self> {
@@ -107,7 +112,7 @@ impl<T: Flavour> Connector for Timeline<T> {
         let writer = &*Box::leak(Box::new(Mutex::new(writer)));
         let shared = Shared::new(Source::new(run, writer));
         declare_run(&shared, run, gating);
-        Some(Timeline { run, writer, shared: shared.into() })
+        Some(Timeline { run, writer, shared: shared.into(), streams: None.into() })
     }
 
     fn new_thread(&self) -> Self::Thread {
@@ -180,6 +185,11 @@ impl<T: Flavour> Connector for Timeline<T> {
 
     fn metadata(&self, _: &mut Self::Thread, key: Label, value: Label) {
         lock(&self.shared).metadata(&key.text(), &value.text());
+    }
+
+    fn device_work(&self, work: &DeviceWork) {
+        let new = || Streams::new(Source::new(self.run, self.writer));
+        lock(&self.streams).get_or_insert_with(new).add(work);
     }
 
     fn flush(&self) {

@@ -20,7 +20,7 @@ pub struct Source<F: Format> {
     pub run: &'static Run,
     writer: &'static Mutex<Writer<F>>,
     ring: &'static Ring,
-    number: usize,
+    pub number: usize,
     clock: Clock,
 }
 

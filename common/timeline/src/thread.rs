@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashMap;
 use kp_core::{DeepCopy, Device, Kernel, Kind, Label};
-use kp_trace::{Description, Format, TrackId, TrackKind};
+use kp_trace::{Description, Format, TrackId};
 
 use crate::lanes::Lanes;
 use crate::source::{Sites, Source};
@@ -46,8 +46,9 @@ pub struct Thread<F: Format> {
     sites: Sites,
     copies: Sites<2>,
     instances: Vec<Lanes>,
-    instance_of: HashMap<u32, usize>,
-    last_instance: Option<(u32, usize)>,
+    /// By device id, and whether its kernels are fenced.
+    instance_of: HashMap<(u32, bool), usize>,
+    last_instance: Option<((u32, bool), usize)>,
     /// When the next end took place, if earlier.
     pub ended_at: Option<u64>,
 }
@@ -70,15 +71,15 @@ pub fn describe(track: TrackId, category: &'static str, label: Label) -> Descrip
     Description { track, category, name: label.display_name().into(), args: Vec::new() }
 }
 
-fn describe_on(device: Device, mut description: Description) -> Description {
-    description.args.push(("instance", device.to_string()));
+fn describe_on(instance: String, mut description: Description) -> Description {
+    description.args.push(("instance", instance));
     description
 }
 
 impl<F: Format> Thread<F> {
     pub fn new(source: Source<F>) -> Self {
         let name = own_name();
-        let track = source.writer().add_track(&name, TrackKind::Slices);
+        let track = source.writer().add_thread_track(&name);
         Thread {
             source,
             name,
@@ -97,7 +98,7 @@ impl<F: Format> Thread<F> {
         let mut writer = self.source.writer();
         if writer.tracks < MAX_TRACKS_FOR_NEW_THREADS {
             self.name = own_name();
-            self.track = writer.add_track(&self.name, TrackKind::Slices);
+            self.track = writer.add_thread_track(&self.name);
             (self.instances, self.instance_of, self.last_instance) = Default::default();
         }
     }
@@ -109,12 +110,12 @@ impl<F: Format> Thread<F> {
         let row = (kind as usize).min(Kind::Single as usize);
         let describe = |track| describe(track, KERNEL_CATEGORIES[row][timing], label);
         let instance = match self.last_instance {
-            Some((id, instance)) if id == device.id() => Some(instance),
-            _ => self.find_instance(device),
+            Some((key, instance)) if key == (device.id(), timing == 1) => Some(instance),
+            _ => self.find_instance(device, timing == 1),
         };
         let lane = instance.and_then(|at| Some((at, self.instances[at].take(&self.source)?)));
         let Some((instance, (lane, track))) = lane else {
-            return self.begin_without_lane(&describe_on(device, describe(self.track)));
+            return self.begin_without_lane(&describe_on(device.to_string(), describe(self.track)));
         };
         let key = (scope(track, (row * 3 + timing) as u64, 0), [label]);
         self.source.begin(self.source.site(&mut self.sites, key, || describe(track)));
@@ -122,22 +123,23 @@ impl<F: Format> Thread<F> {
     }
 
     #[inline(never)]
-    fn find_instance(&mut self, device: Device) -> Option<usize> {
-        if !self.instance_of.contains_key(&device.id()) {
-            let mut lanes = Lanes::new(match self.source.run.global_fences() {
+    fn find_instance(&mut self, device: Device, fenced: bool) -> Option<usize> {
+        let key = (device.id(), fenced);
+        if !self.instance_of.contains_key(&key) {
+            let mut lanes = Lanes::new(match fenced {
                 _ if device.is_host() && self.name == MAIN_THREAD => device.to_string(),
                 // Kokkos gives all OpenMP partitions one id; their threads tell them apart.
                 _ if device.is_host() => format!("{device}, {}", self.name),
-                Some(false) => format!("{device} (launches)"),
-                _ => format!("{device} (fenced)"),
+                false => format!("{device} (launches)"),
+                true => format!("{device} (fenced)"),
             });
             let (first, _) = lanes.take(&self.source)?;
             lanes.give_back(first);
-            self.instance_of.insert(device.id(), self.instances.len());
+            self.instance_of.insert(key, self.instances.len());
             self.instances.push(lanes);
         }
-        let instance = self.instance_of[&device.id()];
-        self.last_instance = Some((device.id(), instance));
+        let instance = self.instance_of[&key];
+        self.last_instance = Some((key, instance));
         Some(instance)
     }
 
@@ -154,7 +156,9 @@ impl<F: Format> Thread<F> {
         let key = (scope(self.track, Use::Fence as u64, device.id()), [label]);
         let site = self.source.site(&mut self.sites, key, || {
             let fence = describe(self.track, Kind::Fence.as_str(), label);
-            if device.is_instance_fence() { describe_on(device, fence) } else { fence }
+            // Kokkos leaves the device's number out of a fence's id.
+            let instance = || format!("{} instance {}", device.back_end(), device.instance());
+            if device.is_instance_fence() { describe_on(instance(), fence) } else { fence }
         });
         self.begin_other(site)
     }

@@ -4,9 +4,10 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use hashbrown::HashMap;
 use kp_core::Clock;
 use kp_core::output::Stream;
-use kp_trace::{Description, Format, TrackId, TrackKind};
+use kp_trace::{Description, Format, Launched, TrackId, TrackKind};
 
 use crate::ring::{Op, Ring};
 use crate::timebase::Timebase;
@@ -36,6 +37,8 @@ pub struct Writer<F: Format> {
     site_bytes: usize,
     passing_bytes: usize,
     pub tracks: u32,
+    /// By [`kp_core::os::this_thread`].
+    pub thread_tracks: HashMap<usize, TrackId>,
 }
 
 struct Source<F: Format> {
@@ -79,6 +82,7 @@ impl<F: Format> Writer<F> {
             site_bytes: 0,
             passing_bytes: 0,
             tracks: 0,
+            thread_tracks: HashMap::new(),
         }
     }
 
@@ -91,6 +95,13 @@ impl<F: Format> Writer<F> {
     pub fn add_track(&mut self, name: &str, kind: TrackKind) -> TrackId {
         self.tracks += 1;
         append(&mut self.stream, |out| self.format.track(out, name, kind))
+    }
+
+    /// A track for the calling thread.
+    pub fn add_thread_track(&mut self, name: &str) -> TrackId {
+        let track = self.add_track(name, TrackKind::Slices);
+        self.thread_tracks.insert(kp_core::os::this_thread(), track);
+        track
     }
 
     pub fn add_site(&mut self, description: &Description) -> SiteId {
@@ -113,6 +124,14 @@ impl<F: Format> Writer<F> {
         let site = append(&mut self.stream, |out| self.format.site(out, description, false));
         self.sources[source].passing.push_back((description.track, site));
         SiteId::PASSING
+    }
+
+    /// Writes a slice whose times are known already, past the rings.
+    pub fn launched(&mut self, source: usize, site: SiteId, slice: &Launched) {
+        let passing = self.sources[source].passing.pop_front();
+        if let Some((_, site)) = self.sites.get(site.0 as usize).or(passing.as_ref()) {
+            append(&mut self.stream, |out| self.format.launched(out, site, slice));
+        }
     }
 
     pub fn drain(&mut self) {

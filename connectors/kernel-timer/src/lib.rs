@@ -51,6 +51,8 @@ impl Connector for Timer {
         settings: &[JSON.about, BINARY.about, DELIMITER.about],
     };
 
+    const DEVICE_TIMES: bool = true;
+
     type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<Timer> {

@@ -35,6 +35,8 @@ impl Connector for Stack {
         settings: &[THRESHOLD.about, JSON.about, MEMORY_ONLY.about],
     };
 
+    const DEVICE_TIMES: bool = true;
+
     type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<Stack> {

@@ -86,6 +86,7 @@ impl Background {
         if !goes_on() {
             return false;
         }
+        self.context.fences.device_times.get().inspect(|times| times.collect());
         self.context.chain.tools.iter().for_each(|(tool, _)| tool.flush());
         let began = elapsed();
         if began >= work.due || last && work.due.is_finite() {

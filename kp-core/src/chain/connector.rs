@@ -4,7 +4,8 @@ use kp_profile::{Kind, Views};
 
 use super::Finish;
 use crate::event::{
-    Allocation, DeepCopy, Device, DualView, Kernel, Kinds, Label, Place, Section, SectionAction,
+    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, Place, Section,
+    SectionAction,
 };
 use crate::output::Run;
 use crate::output::settings::About;
@@ -100,6 +101,8 @@ pub struct Start {
     pub load_seq: usize,
     /// What the gates to its left do.
     pub gating: Gating,
+    /// Whether device times were asked for, and the process has a runtime that may give them.
+    pub device_times: bool,
 }
 
 /// A Kokkos tool. Every hook does nothing unless it is overridden.
@@ -116,6 +119,10 @@ pub trait Connector: Sized + Send + Sync + 'static {
     const NESTED: Kinds = Kinds::NONE;
 
     const MERGING: Merging = Merging::IfAsked;
+
+    /// Whether times from the device's own clock serve the tool in place of its fences. Its profile
+    /// then gets them as a column.
+    const DEVICE_TIMES: bool = false;
 
     /// State that only one thread touches. When its thread ends, it waits for the next new one, so
     /// that short-lived threads cost no memory. Only that of the finalizing thread is ever dropped.
@@ -200,6 +207,10 @@ pub trait Connector: Sized + Send + Sync + 'static {
     fn mark(&self, thread: &mut Self::Thread, label: Label) {}
     fn dual_view(&self, thread: &mut Self::Thread, view: &DualView) {}
     fn metadata(&self, thread: &mut Self::Thread, key: Label, value: Label) {}
+
+    /// With [`Connector::DEVICE_TIMES`]: work that a device has finished. It comes late, in no
+    /// order, and on any thread, but on one at a time.
+    fn device_work(&self, work: &DeviceWork) {}
 
     /// Called twice a second on a background thread, and before `finish`.
     fn flush(&self) {}

@@ -1,10 +1,14 @@
 //! When the device is fenced. On a GPU a fence costs far more than any hook.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use super::device::DeviceTimes;
 use super::exclusion::{Exclusion, HostKernels};
+use crate::event::Device;
+use crate::os::capture;
 
 thread_local! {
     /// Whether the event that is being delivered has had its fence.
@@ -22,6 +26,8 @@ pub struct Fences {
     /// Whether an asynchronous back end or its memory has been seen, or fences are forced.
     in_use: AtomicBool,
     threads: boxcar::Vec<ThreadFences>,
+    /// If they were asked for.
+    pub(super) device_times: OnceLock<&'static DeviceTimes>,
 }
 
 /// Written by one thread only.
@@ -33,11 +39,28 @@ pub struct ThreadFences {
     missed: AtomicU64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Fenced,
+    Missed,
+    /// What is captured does not run, so no time is lost.
+    Capturing,
+}
+
 impl Fences {
     pub fn new(setting: Option<bool>) -> Fences {
-        let (taken_over, functions, forgotten, threads) = Default::default();
+        let (taken_over, functions, forgotten, threads, device_times) = Default::default();
         let (exclusion, in_use) = (Exclusion::new(), (setting == Some(true)).into());
-        Fences { exclusion, setting, taken_over, functions, forgotten, in_use, threads }
+        Fences {
+            exclusion,
+            setting,
+            taken_over,
+            functions,
+            forgotten,
+            in_use,
+            threads,
+            device_times,
+        }
     }
 
     pub fn take_over(&self) {
@@ -71,8 +94,14 @@ impl Fences {
     #[inline]
     pub(super) fn saw_device(&self) {
         if !self.in_use() {
-            self.in_use.store(true, Relaxed);
+            self.start_using();
         }
+    }
+
+    #[cold]
+    pub(super) fn start_using(&self) {
+        self.in_use.store(true, Relaxed);
+        self.device_times.get().inspect(|times| times.start(self.kokkos_fences_by_itself()));
     }
 
     #[inline(always)]
@@ -80,16 +109,22 @@ impl Fences {
         self.in_use.load(Relaxed)
     }
 
-    fn try_fence(&self) -> bool {
+    fn is_capturing(&self) -> bool {
+        self.device_times.get().is_some_and(|times| times.is_capturing()) || capture::is_capturing()
+    }
+
+    fn try_fence(&self) -> Outcome {
         let threads = || self.threads.iter().map(|(_, thread)| &thread.host_kernels);
         let fence = || {
             self.functions.iter().for_each(|(_, function)| function());
             EDGE_IS_FENCED.set(true);
         };
         let is_possible = !self.functions.is_empty() && !self.forgotten.load(SeqCst);
-        is_possible
-            && self.setting != Some(false)
-            && self.exclusion.outside_host_kernels(threads, fence)
+        match is_possible && self.setting != Some(false) {
+            true if self.is_capturing() => Outcome::Capturing,
+            true if self.exclusion.outside_host_kernels(threads, fence) => Outcome::Fenced,
+            _ => Outcome::Missed,
+        }
     }
 
     /// Returns whether the device's work is now finished.
@@ -98,10 +133,43 @@ impl Fences {
         if self.kokkos_fences_by_itself() {
             return true;
         }
-        let fenced = self.try_fence();
-        let count = if fenced { &own.called } else { &own.missed };
+        let outcome = self.try_fence();
+        let count = match outcome {
+            Outcome::Fenced => &own.called,
+            Outcome::Missed => &own.missed,
+            Outcome::Capturing => return false,
+        };
         count.store(count.load(Relaxed) + 1, Relaxed);
-        fenced
+        outcome == Outcome::Fenced
+    }
+
+    /// At an edge of anything but a kernel.
+    #[inline(never)]
+    pub(super) fn at_edge(&self, own: &ThreadFences) {
+        if !self.device_times.get().is_some_and(|times| times.is_trusted()) {
+            self.fence(own);
+        }
+    }
+
+    /// `None` if the kernel needs no fence, here or at its end. Otherwise as [`Fences::fence`].
+    #[inline(never)]
+    pub(super) fn before_kernel(&self, own: &ThreadFences, device: Device) -> Option<bool> {
+        let Some(times) = self.device_times.get() else { return Some(self.fence(own)) };
+        if times.cover(device) {
+            return None;
+        }
+        let fenced = self.fence(own);
+        if fenced && device.is_accelerator() {
+            times.check();
+        }
+        (!times.cover(device)).then_some(fenced)
+    }
+
+    /// Kokkos finalizes its tools with no fence, so the device may still have work.
+    pub(super) fn before_last_records(&self) {
+        if self.device_times.get().is_some_and(|times| times.is_trusted()) {
+            self.try_fence();
+        }
     }
 
     /// A third-party tool asks for a fence. The chain's own, at the same edge, serves for it.

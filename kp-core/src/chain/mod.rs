@@ -8,6 +8,7 @@
 mod background;
 mod connector;
 mod context;
+mod device;
 mod exclusion;
 mod fences;
 mod finish;
@@ -21,7 +22,8 @@ mod stages;
 mod tool;
 
 pub use connector::{Connector, Fencing, Gating, Info, Merging, Role, Start, Verdict};
+pub use device::{DeviceSink, DeviceSource, Occasion, Offer};
 pub use fences::Fences;
 pub use finish::Finish;
-pub use runtime::{Runtime, Thread};
+pub use runtime::{Loaded, Runtime, Thread};
 pub use tool::{Event, Ours, Tool, ToolThread, Traits};

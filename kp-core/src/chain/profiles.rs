@@ -3,7 +3,7 @@
 use kp_profile::{Ending, Process, Profile};
 
 use super::context::Context;
-use super::{Gating, Tool};
+use super::{Gating, Tool, Traits};
 use crate::os::{lock, process};
 use crate::output::ProfileFile;
 use crate::record::{Moment, Source};
@@ -20,6 +20,7 @@ impl Instant {
         let (ticks, nanoseconds) = clock.anchor();
         let seconds = nanoseconds as f64 * 1e-9;
         let seconds_per_tick = seconds / ticks.saturating_sub(clock.start_ticks()).max(1) as f64;
+        let device = context.fences.device_times.get().and_then(|times| times.totals());
         let (fences, missed_fences) = context.fences.counts();
         let process = Process {
             metadata: lock(&context.metadata).clone(),
@@ -27,7 +28,8 @@ impl Instant {
             high_water_kb: process::high_water_kb(),
             ending,
             fences,
-            missed_fences,
+            missed_fences: if device.is_some() { 0 } else { missed_fences },
+            device,
             ..context.run.process.clone()
         };
         Instant { moment: Moment { ticks, seconds_per_tick }, process }
@@ -50,7 +52,8 @@ impl ToolProfile {
             gating = gating.then(traits.gating);
             let recorder =
                 chain.recorders[usize::from(stage)].filter(|_| traits.recording.profile)?;
-            let source = Source { recorder, recording: traits.recording, columns: traits.columns };
+            let Traits { recording, columns, .. } = *traits;
+            let source = Source { recorder, recording, columns, has_device_times: false };
             Some(ToolProfile { file: ProfileFile::new(run, &traits.name), tool, source, gating })
         };
         chain.tools.iter().map(of_tool).collect()
@@ -64,16 +67,23 @@ impl ToolProfile {
         } else {
             (process.untimed, process.fences, process.missed_fences) = (true, 0, 0);
         }
+        process.device = process.device.filter(|_| self.tool.traits().device_times);
         process
     }
 
+    fn source(&self, process: &Process) -> Source {
+        Source { has_device_times: process.device.is_some(), ..self.source }
+    }
+
     pub fn snapshot(&mut self, now: &Instant) {
-        self.file.snapshot(self.source, now.moment, self.process(now));
+        let process = self.process(now);
+        self.file.snapshot(self.source(&process), now.moment, process);
     }
 
     pub fn whole(&self, now: &Instant) -> Profile {
-        let mut profile = self.source.profile(now.moment);
-        profile.process = Process { open: profile.process.open, ..self.process(now) };
+        let process = self.process(now);
+        let mut profile = self.source(&process).profile(now.moment);
+        profile.process = Process { open: profile.process.open, ..process };
         profile
     }
 }

@@ -8,16 +8,18 @@ use kp_profile::Ending;
 
 use super::background::Background;
 use super::context::Context;
+use super::device::DeviceTimes;
 use super::finish::Job;
 use super::profiles::Instant;
 use super::shutdown::shut_down;
 use super::sink::{Lone, Sink};
 use super::spans::Spans;
 use super::stages::Stages;
-use super::{Event, Fences, Fencing, Finish, Info, Tool};
-use crate::os::guard;
+use super::{DeviceSink, Event, Fences, Fencing, Finish, Info, Offer, Tool};
+use crate::event::{Origin, Work};
 use crate::os::lasting::lasting;
 use crate::os::threads::{Directory, Registry, Resident, Slot, State};
+use crate::os::{guard, this_thread};
 use crate::output::settings::{COMMON, help_text};
 use crate::output::{self, Run};
 
@@ -49,11 +51,19 @@ impl Resident for Thread {
     }
 }
 
+/// What the list of libraries has given.
+pub struct Loaded {
+    pub tools: Vec<&'static dyn Tool>,
+    /// Our tools in the list, with those that declined to start.
+    pub listed: Vec<&'static Info>,
+    /// If device times were asked for.
+    pub device_source: Option<Offer>,
+}
+
 pub struct Runtime {
     context: &'static Context,
     threads: Registry<Thread>,
     background: Background,
-    /// Our tools in the list, with those that declined to start.
     listed: Vec<&'static Info>,
     gave_help: AtomicBool,
 }
@@ -63,7 +73,7 @@ impl Runtime {
     pub fn start(
         directory: &'static Directory<Thread>,
         interface_version: u64,
-        load: impl FnOnce(&'static Run, &'static Fences) -> (Vec<&'static dyn Tool>, Vec<&'static Info>),
+        load: impl FnOnce(&'static Run, &'static Fences) -> Loaded,
     ) -> Option<&'static Runtime> {
         let run = Run::start(interface_version);
         let Some(threads) = Registry::new(directory) else {
@@ -71,13 +81,20 @@ impl Runtime {
             return None;
         };
         let fences = &*lasting(Box::new(Fences::new(run.global_fences())));
-        let (tools, listed) = load(run, fences);
+        let Loaded { tools, listed, device_source } = load(run, fences);
         let context = &*lasting(Box::new(Context::new(run, fences, &tools)));
-        announce(context);
+        let device_source = device_source.filter(|_| context.fencing != Fencing::NONE);
+        announce(context, matches!(device_source, Some(Ok(_))));
         run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
         let (background, gave_help) = (Background::new(context), false.into());
         let runtime =
             &*lasting(Box::new(Runtime { context, threads, background, listed, gave_help }));
+        if let Some(offer) = device_source {
+            let times = DeviceTimes::new(run, offer, &context.chain, runtime);
+            fences.device_times.get_or_init(|| lasting(Box::new(times)));
+            // Forced fences are in use from the start.
+            fences.in_use().then(|| fences.start_using());
+        }
         runtime.own_slot();
         Some(runtime)
     }
@@ -147,7 +164,11 @@ impl Runtime {
     pub fn finish(&'static self, ending: Ending) {
         let context @ Context { run, chain, fences, .. } = self.context;
         let is_inside_hook = self.own_slot().is_some_and(|slot| {
-            slot.enter(|thread| thread.finish(ending));
+            slot.enter(|thread| {
+                (ending == Ending::Finalized).then(|| fences.before_last_records());
+                fences.forget_functions();
+                thread.finish(ending);
+            });
             slot.state() == State::InHook
         });
         self.close();
@@ -156,6 +177,7 @@ impl Runtime {
             return run
                 .say_once("the program exited inside a hook; the last snapshot stands".into());
         }
+        fences.device_times.get().inspect(|times| times.finish(ending));
         let now = Instant::now(context, ending);
         let profiles = self.background.stop();
         if self.gave_help.load(Ordering::Relaxed) {
@@ -167,6 +189,30 @@ impl Runtime {
             shut_down(context, ending, &now, profiles);
         }
         run.report_repeated_warnings();
+    }
+}
+
+impl DeviceSink for Runtime {
+    fn origin(&self) -> Origin {
+        let (thread, ticks) = (this_thread(), self.context.run.clock.now());
+        let mut origin = Origin { thread, ticks, ..Origin::default() };
+        self.threads.own_slot().and_then(|slot| {
+            slot.peek(|thread| match thread {
+                Thread::Lone(spans) => spans.locate(&mut origin),
+                Thread::Chain(spans) => spans.locate(&mut origin),
+            })
+        });
+        origin
+    }
+
+    fn deliver(&self, work: &[Work], lost: u64) {
+        let Context { run, fences, .. } = self.context;
+        if guard::catch(|| fences.device_times.get().map(|it| it.deliver(work, lost))).is_none() {
+            run.say_once(format!(
+                "an internal error has cost device times: {}",
+                guard::last_panic()
+            ));
+        }
     }
 }
 
@@ -186,10 +232,11 @@ impl Thread {
     }
 }
 
-fn announce(Context { run, chain, fencing, .. }: &Context) {
+fn announce(Context { run, chain, fencing, .. }: &Context, device_times: bool) {
     let names: Vec<_> = chain.traits().map(|tool| &*tool.name).collect();
     let fences = match run.global_fences() {
         _ if *fencing == Fencing::NONE => "no fences",
+        _ if device_times => "device times",
         Some(false) => "fences off, so a GPU kernel's time is that of its launch",
         Some(true) => "fences on every back end",
         None => "fences on GPU back ends only",

@@ -4,7 +4,7 @@ use kp_profile::Kind;
 
 use super::Event;
 use super::sections::SectionState;
-use crate::event::{Allocation, Begin, Kernel, Label, SectionAction};
+use crate::event::{Allocation, Begin, Kernel, Label, Origin, Owner, Place, SectionAction};
 use crate::os::Clock;
 use crate::record::{Entered, Node, ThreadRecorder};
 
@@ -50,6 +50,8 @@ pub trait Sink: Send + 'static {
     /// A region that there is no room for.
     fn count_region(&mut self, label: Label);
     fn change_memory(&mut self, allocation: &Allocation, is_free: bool);
+    /// Fills in the places of a launch. `reach` is that of the innermost span.
+    fn locate(&self, origin: &mut Origin, reach: u8);
 
     fn event(&mut self, _event: &Event) {}
     fn section(&mut self, _action: SectionAction, _state: &SectionState) {}
@@ -80,6 +82,12 @@ impl Lone {
         if end.leaves {
             self.recorder.leave(entered);
         }
+    }
+
+    /// For a launch in a span that this stage has seen.
+    #[inline]
+    pub fn owner_of(&self, origin: &Origin) -> (Place, Owner) {
+        (self.recorder.place(), if origin.has_label() { Owner::Launch } else { Owner::Container })
     }
 }
 
@@ -126,5 +134,10 @@ impl Sink for Lone {
     #[inline(always)]
     fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
         self.recorder.change_memory(allocation, is_free);
+    }
+
+    #[inline]
+    fn locate(&self, origin: &mut Origin, _: u8) {
+        (origin.places[0], origin.owners[0]) = self.owner_of(origin);
     }
 }

@@ -15,7 +15,9 @@ use kp_profile::Kind;
 use super::sections::SectionState;
 use super::sink::{ALL_STAGES, Admission, End, Lone, Sink};
 use super::{Event, Fences, Role, Tool, ToolThread, Traits, Verdict};
-use crate::event::{Allocation, Begin, Kernel, Kinds, Label, Place, Section, SectionAction};
+use crate::event::{
+    Allocation, Begin, Kernel, Kinds, Label, Origin, Owner, Place, Section, SectionAction,
+};
 use crate::os::{Clock, lock};
 use crate::record::{Entered, Inbox, Node, Recorder, Recording};
 
@@ -25,6 +27,8 @@ pub struct Chain {
     pub tools: Vec<(&'static dyn Tool, u8)>,
     /// By stage.
     pub recorders: Vec<Option<&'static Recorder>>,
+    /// The stages that have a tool with device times.
+    pub device_stages: Vec<u8>,
     /// Held from a change of memory until the tools have heard its balance.
     balance_order: Mutex<()>,
 }
@@ -38,7 +42,10 @@ impl Chain {
             let recording = wanted.fold(Recording::NONE, Recording::union);
             recorders.push((recording != Recording::NONE).then(|| Recorder::new(recording)));
         }
-        Chain { tools, recorders, balance_order: Mutex::default() }
+        let with_device_times = tools.iter().filter(|(tool, _)| tool.traits().device_times);
+        let mut device_stages: Vec<_> = with_device_times.map(|&(_, stage)| stage).collect();
+        device_stages.dedup();
+        Chain { tools, recorders, device_stages, balance_order: Mutex::default() }
     }
 
     pub fn traits(&self) -> impl Iterator<Item = &'static Traits> {
@@ -89,6 +96,8 @@ struct Stage {
     lone: Lone,
     number: u8,
     entered: ByDepth<Entered>,
+    /// The last kernel that a sampler has skipped.
+    skipped: Place,
     /// The members that have columns over this stage's tree.
     writers: Vec<usize>,
 }
@@ -102,6 +111,8 @@ pub struct Stages {
     stages: Vec<Stage>,
     /// The first stage that needs fences around kernels.
     first_fencing: u8,
+    /// The number of stages that have seen or counted the last kernel.
+    counted: u8,
     has_third_party: bool,
     /// The label of the last outermost region, if no recorder has it.
     outermost: Option<Vec<u8>>,
@@ -126,7 +137,13 @@ impl Stages {
             let writes = |it: &Member| it.stage == number && !it.traits.columns.is_empty();
             let writers = (0..members.len()).filter(|&at| writes(&members[at])).collect();
             let lone = recording((*recorder)?, inbox, clock);
-            Some(Stage { lone, number, entered: ByDepth(Vec::new()), writers })
+            Some(Stage {
+                lone,
+                number,
+                entered: ByDepth(Vec::new()),
+                skipped: Place::default(),
+                writers,
+            })
         };
         let needs_fences =
             |it: &Traits| it.role != Role::Gate && (forced_fences || it.fencing.kernels);
@@ -135,6 +152,7 @@ impl Stages {
             gates: members.partition_point(|member| member.traits.role == Role::Gate),
             stages: chain.recorders.iter().zip(0..).filter_map(stage).collect(),
             first_fencing: first_fencing.map_or(ALL_STAGES, |&(_, stage)| stage),
+            counted: ALL_STAGES,
             has_third_party: chain.traits().any(|tool| tool.is_third_party),
             outermost: (!chain.traits().any(|it| it.recording.spans.has(Kind::Region)))
                 .then(Vec::new),
@@ -204,9 +222,11 @@ impl Sink for Stages {
                 tool.thread.event(&Event::SkipKernel(kernel));
             }
             for stage in self.stages.iter_mut().filter(|it| (reach..counted).contains(&it.number)) {
-                stage.lone.recorder.count(kernel.kind, kernel.label);
+                let node = stage.lone.recorder.count(kernel.kind, kernel.label);
+                stage.skipped = stage.lone.recorder.place_of(node);
             }
         }
+        self.counted = counted;
         Admission { reach, needs_fence: self.first_fencing < reach }
     }
 
@@ -317,6 +337,17 @@ impl Sink for Stages {
         } else {
             Event::Allocate(allocation)
         });
+    }
+
+    fn locate(&self, origin: &mut Origin, reach: u8) {
+        let stages = self.stages.iter().filter(|it| self.chain.device_stages.contains(&it.number));
+        for (index, stage) in (0..origin.places.len()).zip(stages) {
+            (origin.places[index], origin.owners[index]) = match stage.number {
+                number if number < reach => stage.lone.owner_of(origin),
+                number if number < self.counted => (stage.skipped, Owner::Launch),
+                _ => (stage.lone.recorder.place(), Owner::Filter),
+            };
+        }
     }
 
     #[inline]

@@ -9,7 +9,8 @@ use kp_profile::{Kind, Views};
 
 use super::{Connector, Fencing, Finish, Gating, Merging, Role, Start, Verdict};
 use crate::event::{
-    Allocation, DeepCopy, Device, DualView, Kernel, Kinds, Label, Place, Section, SectionAction,
+    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, Place, Section,
+    SectionAction,
 };
 use crate::os::guard;
 use crate::os::lasting::lasting;
@@ -27,8 +28,20 @@ pub struct Traits {
     pub columns: &'static [Column],
     pub nested: Kinds,
     pub merging: Merging,
+    /// Whether it takes device times, and they may come.
+    pub device_times: bool,
     pub is_third_party: bool,
 }
+
+impl Traits {
+    pub fn hears_device_work(&self) -> bool {
+        self.device_times && self.role != Role::View
+    }
+}
+
+/// Device work is filed under kernels and copies, and fences tell how long the host waited for it.
+const FOR_DEVICE_TIMES: Recording =
+    Recording { spans: Kinds::KERNELS.with(&[Kind::Copy, Kind::Fence]), ..Recording::NONE };
 
 /// No method panics.
 pub trait Tool: Sync {
@@ -41,6 +54,7 @@ pub trait Tool: Sync {
 
     /// For a third-party tool; the head has the help of ours.
     fn help(&self, _program: &CStr) {}
+    fn device_work(&self, _work: &DeviceWork) {}
     fn flush(&self) {}
     fn views(&self) -> Option<Views> {
         None
@@ -101,15 +115,19 @@ impl<C: Connector> Ours<C> {
     pub fn start(start: &Start) -> Option<&'static dyn Tool> {
         let started = guard::catch(|| {
             let connector = &*lasting(Box::new(C::start(start)?));
+            let device_times =
+                C::DEVICE_TIMES && start.device_times && connector.fencing() != Fencing::NONE;
+            let extra = if device_times { FOR_DEVICE_TIMES } else { Recording::NONE };
             let traits = Traits {
                 name: C::INFO.name.into(),
                 role: C::INFO.role,
                 fencing: connector.fencing(),
                 gating: connector.gating(),
-                recording: connector.recording(),
+                recording: connector.recording().union(extra),
                 columns: connector.columns(),
                 nested: C::NESTED,
                 merging: C::MERGING,
+                device_times,
                 is_third_party: false,
             };
             Some(Ours { connector, traits, run: start.run, is_off: false.into() })
@@ -147,6 +165,10 @@ impl<C: Connector> Tool for Ours<C> {
 
     fn arguments(&self, words: &[&CStr]) {
         self.guarded(|connector| connector.arguments(&tool_arguments(words)));
+    }
+
+    fn device_work(&self, work: &DeviceWork) {
+        self.guarded(|connector| connector.device_work(work));
     }
 
     fn flush(&self) {

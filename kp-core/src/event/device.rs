@@ -33,6 +33,12 @@ impl Device {
         self.id < 2 << 24 || self.id >> 24 == 6
     }
 
+    /// Whether it is a device of its own. HPX is not, though it too runs behind the program.
+    #[inline]
+    pub fn is_accelerator(self) -> bool {
+        !self.is_host() && self.id >> 24 != 5
+    }
+
     pub fn back_end(self) -> &'static str {
         let known = &BACK_ENDS[..BACK_ENDS.len() - usize::from(self.old_layout)];
         known.get((self.id >> 24) as usize).unwrap_or(&"Unknown")

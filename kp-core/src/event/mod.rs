@@ -2,12 +2,14 @@
 
 mod device;
 mod text;
+mod work;
 
 use std::cell::Cell;
 
 pub use device::{Device, KOKKOS_3_4_INTERFACE};
 use kp_profile::Kind;
 pub use text::{Label, Space};
+pub use work::{DeviceWork, MAX_DEVICE_STAGES, Operation, Origin, Owner, Queue, Work};
 
 /// A set of kinds of span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,7 +85,7 @@ pub struct Section<'a> {
 }
 
 /// A node of one thread's call tree. It is the same for the whole run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
     pub(crate) tree: u32,
     pub(crate) node: u32,

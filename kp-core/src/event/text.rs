@@ -17,7 +17,7 @@ impl<'a> Label<'a> {
     /// # Safety
     /// `text` is null, or a C string that stays unchanged for `'a`.
     #[inline]
-    pub(crate) unsafe fn from_ptr(text: *const c_char) -> Label<'a> {
+    pub unsafe fn from_ptr(text: *const c_char) -> Label<'a> {
         let text = if text.is_null() { c"".as_ptr() } else { text };
         Label { text, is_lasting: false, borrow: PhantomData }
     }

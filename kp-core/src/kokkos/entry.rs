@@ -1,4 +1,4 @@
-//! The private export through which the head starts our other libraries.
+//! The private exports through which the head starts our other libraries.
 //!
 //! They pass Rust values to each other, which is sound only if both hold the very same compiled
 //! core. A type's id stands for the compiler, its options, and the version and features of every
@@ -8,9 +8,9 @@
 use std::any::TypeId;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::chain::{Connector, Info, Ours, Start, Tool};
-use crate::os::Library;
+use crate::chain::{Connector, DeviceSource, Info, Offer, Ours, Start, Tool};
 use crate::os::library::path_of;
+use crate::os::{Library, guard};
 
 pub const SYMBOL: &str = "kp_link_v1";
 
@@ -43,8 +43,44 @@ impl Entry {
         // A third-party tool that links one of ours shows its export too.
         let init = library.address("kokkosp_init_library")?;
         let entry = (path_of(init) == path_of(entry as usize)).then(|| entry())?;
-        // SAFETY: an entry lasts, and starts with the fingerprint that vouches for the rest.
-        let same = unsafe { (*entry.cast::<u64>() == fingerprint()).then(|| &*entry) };
+        // SAFETY: the library has given it as an entry.
+        let same = unsafe { checked(entry) };
         Some(same.ok_or("it comes from another build of kp than the first library"))
+    }
+}
+
+/// # Safety
+/// `entry` lasts, and starts with the fingerprint that vouches for the rest.
+unsafe fn checked<T>(entry: *const T) -> Option<&'static T> {
+    // SAFETY: as the caller promises.
+    unsafe { (*entry.cast::<u64>() == fingerprint()).then(|| &*entry) }
+}
+
+/// What the library with the device sources returns from `kp_device_source_v1`.
+#[repr(C)]
+pub struct SourceEntry {
+    fingerprint: u64,
+    source: &'static dyn DeviceSource,
+}
+
+impl SourceEntry {
+    /// Sets up the library too, so it is called once.
+    pub fn of(source: &'static dyn DeviceSource) -> SourceEntry {
+        extern "C" fn in_child() {
+            guard::mark_forked_child();
+        }
+        guard::install(in_child);
+        SourceEntry { fingerprint: fingerprint(), source }
+    }
+
+    pub(super) fn find(library: &Library) -> Offer {
+        // SAFETY: every release gives the symbol this signature.
+        let entry = unsafe {
+            let export: Option<extern "C" fn() -> *const SourceEntry> =
+                library.symbol("kp_device_source_v1");
+            export.and_then(|export| checked(export()))
+        };
+        let foreign = "their library comes from another build of kp than the first library";
+        entry.map(|entry| entry.source).ok_or(foreign.into())
     }
 }

@@ -99,13 +99,13 @@ lifecycle_hooks! {
         }
     });
     finalize_library() => configure(|runtime| {
-        // Finalize does not say which copy of Kokkos calls it, so no fence is safe any more.
-        runtime.fences().forget_functions();
         let mut users = lock(&USERS);
         *users = users.saturating_sub(1);
         if *users == 0 {
             finish(Ending::Finalized);
         }
+        // Finalize does not say which copy of Kokkos calls it, so no fence is safe any more.
+        runtime.fences().forget_functions();
     });
     request_tool_settings(count: u32, settings: *mut Settings) => lifecycle(|| {
         if let Some(settings) = settings.as_mut() {

@@ -5,31 +5,34 @@ use std::path::Path;
 use kp_launch::tools::{self, file_name};
 use kp_profile::text::quoted;
 
-use super::entry::{Entry, SYMBOL};
+use super::entry::{Entry, SYMBOL, SourceEntry};
 use super::list;
 use super::third_party::ThirdParty;
-use crate::chain::{Fences, Gating, Info, Role, Start, Tool};
+use crate::chain::{Fences, Gating, Info, Loaded, Offer, Role, Start, Tool};
 use crate::os::Library;
 use crate::os::library::{path_of, this_library_path};
 use crate::output::Run;
+use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES};
 
 /// A stage's number is kept in a byte, and no use needs as many.
 const MAX_TOOLS: usize = 32;
 
-/// Returns every tool that runs, and what is known of ours even if they declined to start.
 pub fn start_tools(
     own: &Entry,
     load_seq: usize,
     run: &'static Run,
     fences: &'static Fences,
-) -> (Vec<&'static dyn Tool>, Vec<&'static Info>) {
+) -> Loaded {
     let (tools, ours, seen) = (Vec::new(), vec![own.info], vec![own.info.name.to_owned()]);
     let mut chain = Loader { tools, ours, seen, fences };
-    chain.tools.extend((own.start)(&Start { run, load_seq, gating: Gating::default() }));
+    let device_source = run.is_on(&DEVICE_TIMES).then(|| device_source(run));
+    let device_times = matches!(device_source, Some(Ok(_)));
+    let first = Start { run, load_seq, gating: Gating::default(), device_times };
+    chain.tools.extend((own.start)(&first));
     let entries = own_list(run, load_seq);
     for (load_seq, entry) in entries.iter().enumerate().skip(load_seq + 1) {
         let gates = chain.tools.iter().map(|tool| tool.traits().gating);
-        let start = Start { run, load_seq, gating: gates.fold(Gating::default(), Gating::then) };
+        let start = Start { load_seq, gating: gates.fold(first.gating, Gating::then), ..first };
         if let Err(reason) = chain.add(entry, &start) {
             run.say_once(format!("{} is skipped: {reason}", quoted(entry)));
         }
@@ -42,7 +45,15 @@ pub fn start_tools(
     if load_seq == 0 && !entries.is_empty() {
         advise_of_missing_tools(run, &entries, &chain.seen);
     }
-    (chain.tools, chain.ours)
+    Loaded { tools: chain.tools, listed: chain.ours, device_source }
+}
+
+fn device_source(run: &Run) -> Offer {
+    if run.global_fences() == Some(true) {
+        return Err(format!("{} asks for fences", GLOBAL_FENCES.about.name));
+    }
+    let source = SourceEntry::find(&open_tool(&file_name(tools::DEVICE_TIMES))?)?;
+    source.probe().map(|()| source)
 }
 
 /// The list that has this library at `load_seq`, or none.

@@ -45,7 +45,7 @@ impl ThirdParty {
     /// `None` if the library is no Kokkos tool.
     pub fn new(entry: &str, library: &Library) -> Option<ThirdParty> {
         let hooks = Some(Hooks::of(library)).filter(|hooks| !hooks.is_empty())?;
-        let (fencing, gating, recording, columns, nested) = Default::default();
+        let (fencing, gating, recording, columns, nested, device_times) = Default::default();
         let name = entry.rsplit('/').next().unwrap_or(entry).to_owned();
         let (role, merging, is_third_party) = (Role::Observer, Merging::Never, true);
         let traits = Traits {
@@ -57,6 +57,7 @@ impl ThirdParty {
             columns,
             nested,
             merging,
+            device_times,
             is_third_party,
         };
         Some(ThirdParty { traits, hooks: lasting(Box::new(hooks)) })

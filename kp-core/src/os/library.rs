@@ -109,7 +109,7 @@ unsafe fn path_from(name: *const libc::c_char) -> Option<PathBuf> {
 }
 
 /// The file that holds the code or data at `address`.
-pub(crate) fn path_of(address: usize) -> Option<PathBuf> {
+pub fn path_of(address: usize) -> Option<PathBuf> {
     // SAFETY: all zeros is a valid `Dl_info`, which the call leaves alone or fills in.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
@@ -123,6 +123,6 @@ pub(crate) fn this_library_path() -> Option<PathBuf> {
 }
 
 /// Kokkos or Python may unload us while our thread and our exit handlers still need the code.
-pub(crate) fn pin_this_library() {
+pub fn pin_this_library() {
     this_library_path().and_then(Library::already_open);
 }

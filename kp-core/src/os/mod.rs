@@ -1,6 +1,7 @@
 //! The calls into the C library and the processor. Nothing here prints.
 
 pub(crate) mod barrier;
+pub(crate) mod capture;
 mod clock;
 mod floats;
 pub(crate) mod guard;
@@ -16,8 +17,10 @@ pub(crate) mod threads;
 
 pub use clock::Clock;
 pub use floats::with_default_floats;
-pub use library::Library;
+pub use guard::{catch, is_forked_child};
+pub use library::{Library, path_of, pin_this_library};
 pub use signals::without_write_signals;
+pub use threads::this_thread;
 
 /// The lock-free parts take their atomics from here, so that a model checker can give them its own.
 pub(crate) use std::sync::atomic;

@@ -48,7 +48,7 @@ impl<T: Resident> Directory<T> {
 
     #[inline(always)]
     pub fn own_slot(&self) -> Option<&'static Slot<T>> {
-        let thread = thread_pointer();
+        let thread = this_thread();
         let [first, own] = self.shortcuts_of(thread);
         first.find(thread).or_else(|| own.find(thread))
     }
@@ -56,7 +56,7 @@ impl<T: Resident> Directory<T> {
 
 /// Differs between threads that are alive, and is not 0.
 #[inline(always)]
-fn thread_pointer() -> usize {
+pub fn this_thread() -> usize {
     let pointer: usize;
     // SAFETY: each only reads where the processor's ABI keeps the thread pointer.
     unsafe {
@@ -146,7 +146,7 @@ impl<T: Resident> Registry<T> {
             let (owner, state, value) = (Owner(0.into()), State::Free.into(), make().into());
             lasting(Box::new(Slot { owner, state, errno: errno.into(), value, registry: self }))
         });
-        let thread = thread_pointer();
+        let thread = this_thread();
         slot.errno.set(errno);
         slot.owner.0.store(thread, Relaxed);
         self.hold(Some(slot));

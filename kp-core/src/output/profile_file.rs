@@ -40,6 +40,7 @@ impl ProfileFile {
 
     pub fn snapshot(&mut self, source: Source, now: Moment, mut process: Process) {
         if let (Some(journal), Some(path)) = (&mut self.journal, &self.path)
+            && journal.collector.source().has_device_times == source.has_device_times
             && journal.extend(path, now, &mut process).is_ok_and(|done| done)
         {
             return;
@@ -113,7 +114,7 @@ impl Journal {
             raw_names: true,
             names: names.inspect(|_| self.names += 1),
             places: places.map(|((parent, kind, _), name)| (parent, kind, NameId(name))),
-            counters: changes.source.columns.iter().map(column).collect(),
+            counters: changes.source.all_columns().map(column).collect(),
             rows: changes.rows(stamps),
             memory: memory.as_ref(),
         };

@@ -152,6 +152,11 @@ pub const GLOBAL_FENCES: Setting<bool> = Setting::new(
     "",
     "0: never fence. 1: fence for every tool on every back end. By default, only where a tool needs it.",
 );
+pub const DEVICE_TIMES: Setting<bool> = Setting::new(
+    "KP_DEVICE_TIMES",
+    "0",
+    "Take the times of GPU kernels and copies from the GPU's own clock, with no fences.",
+);
 pub const SNAPSHOT_SECONDS: Setting<Seconds> = Setting::new(
     "KP_SNAPSHOT_SECONDS",
     "",
@@ -166,10 +171,11 @@ pub const RUN_ID: Setting<String> = Setting::new(
 );
 
 /// The settings that hold for every tool.
-pub const COMMON: [About; 6] = [
+pub const COMMON: [About; 7] = [
     OUTPUT_DIR.about,
     PRINT.about,
     GLOBAL_FENCES.about,
+    DEVICE_TIMES.about,
     SNAPSHOT_SECONDS.about,
     MPI.about,
     RUN_ID.about,

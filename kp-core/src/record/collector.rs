@@ -27,7 +27,9 @@ pub struct Moment {
 pub struct Source {
     pub recorder: &'static Recorder,
     pub recording: Recording,
+    /// The tool's own.
     pub columns: &'static [Column],
+    pub has_device_times: bool,
 }
 
 pub struct Collector {
@@ -56,6 +58,10 @@ impl Collector {
         Collector { source, ids: Vec::new(), stamps: Vec::new(), last_id: 0, ledger_changes: 0 }
     }
 
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
     /// The second part is for [`Changes::rows`].
     pub fn look(&mut self, now: Moment) -> (Changes<'_>, &mut [Vec<u32>]) {
         self.look_at(now, |_| true)
@@ -78,11 +84,13 @@ impl Collector {
                 self.ids.resize(number + 1, vec![NodeId::ROOT]);
                 self.stamps.resize(number + 1, Vec::new());
             }
+            let is_device_tree = recorder.device_tree.get() == Some(&(number as u32));
             let ids = &mut self.ids[number];
             let (known, count) = (ids.len(), tree.nodes.count());
             ids.reserve_exact(count.saturating_sub(known));
             for node in (known..count).map_while(|id| tree.nodes.get(id)) {
-                let is_shown = recording.spans.has(node.kind.unfolded()) && keep(node);
+                let is_kept = if is_device_tree { source.has_device_times } else { keep(node) };
+                let is_shown = recording.spans.has(node.kind.unfolded()) && is_kept;
                 self.last_id += u32::from(is_shown);
                 ids.push(if is_shown { NodeId(self.last_id) } else { ids[parent(node)] });
             }
@@ -176,7 +184,7 @@ impl Changes<'_> {
         stamps.iter_mut().zip(self.ids).for_each(|(stamps, ids)| stamps.resize(ids.len(), 0));
         self.all_nodes().filter_map(|(place, node)| {
             let reading = node.timing.read();
-            let counts = self.source.columns.iter().map(|column| column.read(place, false).total);
+            let counts = self.source.all_columns().map(|column| column.read(place, false).total);
             let stamp =
                 FixedState::default().hash_one((reading, counts.fold(0, u64::wrapping_add)));
             let known = &mut stamps[place.tree as usize][place.node as usize];
@@ -209,12 +217,16 @@ impl Changes<'_> {
             let estimated = sum.per_skipped_call(samples) * skipped as f64;
             (sum.total.cast_signed() as f64 + estimated) * column.scale
         };
-        let counters = self.source.columns.iter().map(count).collect();
+        let counters = self.source.all_columns().map(count).collect();
         Row { place: self.id_of(place), stats, counters }
     }
 }
 
 impl Source {
+    pub fn all_columns(self) -> impl Iterator<Item = &'static Column> {
+        self.columns.iter().chain(self.has_device_times.then_some(&self.recorder.device_time))
+    }
+
     /// All that is recorded, with names as reports show them.
     pub fn profile(self, now: Moment) -> Profile {
         let mut collector = Collector::new(self);
@@ -224,7 +236,7 @@ impl Source {
         let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);
         names.reserve(count);
         tree.reserve(count);
-        self.columns.iter().for_each(|column| tree.set_unit(&column.name, column.unit));
+        self.all_columns().for_each(|column| tree.set_unit(&column.name, column.unit));
         let mut merged = vec![NodeId::ROOT];
         for (place, node) in changes.all_nodes() {
             let outer = changes.id_of(Place { node: parent(node) as u32, ..place });
@@ -232,7 +244,7 @@ impl Source {
             let id = tree.child(merged[outer.index()], node.kind, name);
             let Row { stats, counters, .. } = changes.row(place, node.kind, node.timing.read());
             tree[id].stats.add(&stats);
-            for (column, count) in self.columns.iter().zip(counters) {
+            for (column, count) in self.all_columns().zip(counters) {
                 tree.add_to_counter(&column.name, id, count);
             }
             process.open.extend(changes.open_span(place, node));

@@ -50,6 +50,13 @@ impl Column {
         grown(&grown(&self.trees, place.tree).by_node, place.node).sum.add(amount as u64, false);
     }
 
+    /// Adds to several places of one tree. The amount is never taken for that of a skipped call.
+    #[inline]
+    pub(super) fn add_to_all(&self, tree: u32, nodes: impl Iterator<Item = u32>, amount: u64) {
+        let cells = grown(&self.trees, tree);
+        nodes.for_each(|node| grown(&cells.by_node, node).sum.add_to_total(amount));
+    }
+
     /// For a running count: its reading at the begin of a call.
     #[inline]
     pub fn begin(&self, place: Place, reading: i64) {

@@ -3,6 +3,7 @@
 
 mod collector;
 mod column;
+mod device;
 mod label_cache;
 mod ledger;
 #[cfg(test)]
@@ -16,7 +17,8 @@ use std::sync::{Mutex, OnceLock};
 
 pub use collector::{Collector, Moment, Source};
 pub use column::Column;
-use kp_profile::Kind;
+pub use device::DeviceRecorder;
+use kp_profile::{DEVICE_SECONDS, Kind};
 pub use label_cache::LabelCache;
 pub use ledger::Balance;
 pub use thread::{Entered, ThreadRecorder};
@@ -77,13 +79,19 @@ pub struct Recorder {
     /// Sections belong to no thread, so they have a tree of their own.
     sections: OnceLock<Mutex<ThreadRecorder>>,
     ledger: Ledger,
+    pub device_time: Column,
+    /// The number of the [`DeviceRecorder`]'s tree.
+    device_tree: OnceLock<u32>,
     has_folded: AtomicBool,
 }
 
 impl Recorder {
     pub fn new(recording: Recording) -> &'static Recorder {
-        let (trees, sections, ledger, has_folded) = Default::default();
-        lasting(Box::new(Recorder { recording, trees, sections, ledger, has_folded }))
+        let (trees, sections, ledger, device_tree, has_folded) = Default::default();
+        let device_time = Column::new(DEVICE_SECONDS.into(), "s", 1e-9);
+        let recorder =
+            Recorder { recording, trees, sections, ledger, device_time, device_tree, has_folded };
+        lasting(Box::new(recorder))
     }
 
     pub fn new_thread(&'static self, inbox: &'static Inbox) -> ThreadRecorder {

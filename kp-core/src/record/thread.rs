@@ -146,11 +146,27 @@ impl ThreadRecorder {
 
     /// Counts a call that has no span: a skipped kernel, or a region past the limit on spans.
     #[inline(always)]
-    pub fn count(&mut self, kind: Kind, label: Label) {
-        if self.recording.spans.has(kind) {
-            let timing = &self.node_for(kind, label).timing;
-            if kind == Kind::Region { timing.count_nested() } else { timing.add_extra(1) }
+    pub fn count(&mut self, kind: Kind, label: Label) -> &'static Node {
+        if !self.recording.spans.has(kind) {
+            return self.current;
         }
+        let node = self.node_for(kind, label);
+        if kind == Kind::Region {
+            node.timing.count_nested()
+        } else {
+            node.timing.add_extra(1)
+        }
+        node
+    }
+
+    /// Makes current the place that has the same path as `other`, a node of another tree.
+    pub(super) fn go_to(&mut self, other: Option<&'static Node>) {
+        let Some((node, parent)) = other.and_then(|node| Some((node, node.parent?))) else {
+            return self.current = &self.tree.nodes[0];
+        };
+        self.go_to(Some(parent));
+        let twin = self.node_for(node.kind, Label::lasting(node.label));
+        self.current = if twin.is_leaf { self.current } else { twin };
     }
 
     #[inline(always)]
@@ -225,6 +241,12 @@ impl ThreadRecorder {
             };
             Some(self.ledger.allocate(self.place_of(node), allocation))
         }
+    }
+
+    /// That of the innermost open span.
+    #[inline(always)]
+    pub fn place(&self) -> Place {
+        self.place_of(self.current)
     }
 
     #[inline(always)]

@@ -71,6 +71,11 @@ impl Sum {
         }
     }
 
+    #[inline(always)]
+    pub fn add_to_total(&self, amount: u64) {
+        add(&self.total, amount);
+    }
+
     pub fn read(&self) -> SumReading {
         let min = Some(!self.inverted_min.load(Relaxed)).filter(|&min| min != u64::MAX);
         let (total, in_samples) = (self.total.load(Acquire), self.in_samples.load(Acquire));

@@ -14,6 +14,8 @@ pub const LIST: &str = "KOKKOS_TOOLS_LIBS";
 /// The only one that Kokkos 3.4 reads. Later versions warn of it, and abort if the two differ.
 pub const OLD_LIST: &str = "KOKKOS_PROFILE_LIBRARY";
 pub const OUTPUT_DIR: &str = "KP_OUTPUT_DIR";
+pub const DEVICE_TIMES: &str = "KP_DEVICE_TIMES";
+const OPENCL_LAYERS: &str = "OPENCL_LAYERS";
 
 pub const FILTER: &str = "kernel_filter";
 pub const SAMPLER: &str = "kokkos_sampler";
@@ -32,6 +34,30 @@ pub struct Age {
     /// Leave out the variable that Kokkos 3.4 needs, and later versions warn of
     #[arg(long)]
     new_kokkos: bool,
+}
+
+/// The argument of `kp run` and `kp env` that asks for device times.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Timing {
+    /// Time kernels by the device's own clock, with no fences: for CUDA, or SYCL on OpenCL
+    #[arg(long)]
+    device_times: bool,
+}
+
+impl Timing {
+    pub fn variables(self) -> Result<Variables> {
+        if !self.device_times {
+            return Ok(Vec::new());
+        }
+        // OpenCL's loader takes its layers before Kokkos takes its tools.
+        let ours = locate::our_library(tools::DEVICE_TIMES)?;
+        let others = variable(OPENCL_LAYERS).unwrap_or_default();
+        let others = env::split_paths(&others).filter(|it| *it != ours && *it != Path::new(""));
+        let layers = env::join_paths(others.chain([ours.clone()])).with_context(|| {
+            format!("{}: OpenCL cannot load from a path with a ':'", shown(&ours))
+        })?;
+        Ok(vec![(DEVICE_TIMES, "1".into()), (OPENCL_LAYERS, layers)])
+    }
 }
 
 struct Link {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::chain::{Age, Chain, OUTPUT_DIR};
+use crate::chain::{Age, Chain, OUTPUT_DIR, Timing};
 use crate::output::to_stdout;
 
 /// Print the shell commands that make later Kokkos programs load the tools
@@ -24,12 +24,16 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
     age: Age,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.output.map(path::absolute).transpose()?;
-    let settings = folder.map(|folder| (OUTPUT_DIR, folder.into())).into_iter().collect();
+    let mut settings = args.timing.variables()?;
+    settings.extend(folder.map(|folder| (OUTPUT_DIR, folder.into())));
     let mut script = Vec::new();
     for (name, value) in Chain::new(&args.tools)?.variables(args.age, settings) {
         let value = shlex::bytes::try_quote(value.as_encoded_bytes())?;

@@ -41,6 +41,9 @@ pub const ALL: [Tool; 21] = [
     tool("view_of_views_bug_finder", &["view_of_views", "vov_bug_finder"]),
 ];
 
+/// The NAME of the library that gives device times. It is no tool: the first one loads it.
+pub const DEVICE_TIMES: &str = "device_times";
+
 /// Tools that ship their own Kokkos library, and the names that it goes by.
 const PACKAGED: [(&str, &[&str]); 2] = [
     ("caliper", &["libcaliper.so", "libcaliper.so.2"]),

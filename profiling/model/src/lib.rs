@@ -7,6 +7,7 @@
 mod combine;
 pub mod copy;
 mod demangle;
+mod device;
 pub mod memory;
 mod names;
 mod process;
@@ -16,6 +17,7 @@ mod tree;
 mod view;
 
 pub use demangle::{UNLABELLED, display_name};
+pub use device::{DEVICE_SECONDS, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile};
 pub use summary::{Summary, Totals, Views};

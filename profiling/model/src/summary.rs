@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::memory::{Memory, Site};
 use crate::view::invert;
-use crate::{Ending, Kind, Names, Process, Profile, Spread, Tree, View};
+use crate::{DeviceTotals, Ending, Kind, Names, Process, Profile, Spread, Tree, View};
 
 /// How many processes that were left inside a region or kernel a summary describes one by one.
 const MAX_UNFINISHED: usize = 8;
@@ -65,6 +65,8 @@ pub struct Summary {
     /// The lowest ranks among those that had something open.
     pub unfinished: Vec<Process>,
     pub totals: Totals,
+    #[serde(default)]
+    pub device: DeviceTotals,
     pub names: Names,
     pub top_down: View,
     /// One child of the root for each name and kind.
@@ -79,7 +81,8 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(profile: Profile, views: Views) -> Summary {
-        let Profile { process, names, tree, mut memory } = profile;
+        let Profile { process, names, mut tree, mut memory } = profile;
+        let device = process.device.map(|used| DeviceTotals::apply(used, &mut tree));
         let rank = process.rank.unwrap_or(0);
         let totals = Totals::of(&tree);
         let bottom_up = views.bottom_up_from_percent.map_or_else(Tree::default, |percent| {
@@ -104,6 +107,7 @@ impl Summary {
             missed_fences: process.missed_fences,
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
             first: process,
+            device: device.unwrap_or_default(),
             totals,
             names,
             top_down: View::of_one(top_down, rank),
@@ -128,6 +132,7 @@ impl Summary {
         self.bottom_up.merge(&other.bottom_up, &names);
         self.memory.merge(&other.memory, &names, &nodes);
         self.totals.add(other.totals);
+        self.device.add(other.device);
         self.processes += other.processes;
         self.seconds.merge(&other.seconds);
         self.high_water_kb.merge(&other.high_water_kb);

@@ -40,6 +40,15 @@ impl Origin {
         }
     }
 
+    fn number(&self) -> u64 {
+        u64::from_str_radix(&self.id, 16).unwrap_or(1)
+    }
+
+    /// The id of the first arrow. Those of other processes are far from it, so a merge keeps them.
+    fn first_arrow(&self) -> u64 {
+        self.number().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1
+    }
+
     fn json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
@@ -64,6 +73,18 @@ pub struct Description {
     pub args: Vec<(&'static str, String)>,
 }
 
+/// Work that a device has done.
+pub struct Launched {
+    pub begin_ns: u64,
+    pub end_ns: u64,
+    pub bytes: Option<u64>,
+    /// Where its arrow starts. This time need not rise on its track.
+    pub launch: Option<(TrackId, u64)>,
+}
+
+/// The name of the mark at which an arrow starts.
+const LAUNCH: &str = "launch";
+
 /// Appends records to `out`. Times are nanoseconds since the origin's start. On each track they
 /// must rise, and slices must nest.
 pub trait Format: Send + 'static {
@@ -86,6 +107,8 @@ pub trait Format: Send + 'static {
     fn end(&mut self, out: &mut Vec<u8>, track: TrackId, ns: u64);
     /// A slice with nothing inside it.
     fn whole(&mut self, out: &mut Vec<u8>, site: &Self::Site, begin_ns: u64, end_ns: u64);
+    /// The same, with a mark for its launch and an arrow from there.
+    fn launched(&mut self, out: &mut Vec<u8>, site: &Self::Site, slice: &Launched);
     fn instant(&mut self, out: &mut Vec<u8>, site: &Self::Site, ns: u64);
     fn counter(&mut self, out: &mut Vec<u8>, track: TrackId, ns: u64, bytes: u64);
 }

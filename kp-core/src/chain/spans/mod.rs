@@ -14,7 +14,7 @@ use super::context::{Context, Presence};
 use super::fences::ThreadFences;
 use super::sink::{ALL_STAGES, End, Sink};
 use super::{Event, Fences, Fencing};
-use crate::event::{Allocation, Begin, DeepCopy, Device, Kernel, Label, SectionAction};
+use crate::event::{Allocation, Begin, DeepCopy, Device, Kernel, Label, Origin, SectionAction};
 use crate::os::stack::{self, Stack};
 
 /// Kernels, copies and fences on one stack. Past this they cannot be real.
@@ -111,7 +111,7 @@ impl<S: Sink> Spans<S> {
     #[inline(always)]
     fn fence_if(&self, wanted: bool) {
         if wanted && self.fences.in_use() {
-            self.fences.fence(self.own_fences);
+            self.fences.at_edge(self.own_fences);
         }
     }
 
@@ -142,8 +142,11 @@ impl<S: Sink> Spans<S> {
         let mut span = Span { id: self.last_id, id_address, device: device_id, ..Span::of(kind) };
         if !device.is_host() || self.forced_fences {
             self.fences.saw_device();
-            span.id |= if admission.needs_fence { FENCED } else { 0 };
-            kernel.fenced = admission.needs_fence && self.fences.fence(self.own_fences);
+            if admission.needs_fence
+                && let Some(fenced) = self.fences.before_kernel(self.own_fences, device)
+            {
+                (span.id, kernel.fenced) = (span.id | FENCED, fenced);
+            }
         }
         if device.is_host() {
             span.state = State::OnHost;
@@ -235,7 +238,10 @@ impl<S: Sink> Spans<S> {
             self.own_fences.host_kernels.leave();
         }
         let leaves = depth == self.stack.len();
-        self.fence_if(wants_fence);
+        match kind.is_kernel() {
+            true => _ = wants_fence && self.fences.fence(self.own_fences),
+            false => self.fence_if(wants_fence),
+        }
         self.sink.end(span.open, End { kind, depth, reach, sampled, stops: true, leaves, ticks });
         if leaves && kind != Kind::Region {
             change(&self.presence.launches, -1);
@@ -251,6 +257,15 @@ impl<S: Sink> Spans<S> {
             }
         }
         self.sink.change_memory(allocation, is_free);
+    }
+
+    /// Where work belongs that this thread launches now.
+    #[inline]
+    pub fn locate(&self, origin: &mut Origin) {
+        let top = self.stack.last().filter(|top| top.state == State::Open);
+        origin.in_kernel = top.is_some_and(|top| top.kind.is_kernel());
+        origin.in_copy = top.is_some_and(|top| top.kind == Kind::Copy);
+        self.sink.locate(origin, top.map_or(ALL_STAGES, |top| top.reach));
     }
 
     pub fn tell(&mut self, event: &Event) {
@@ -269,7 +284,7 @@ impl<S: Sink> Spans<S> {
     pub fn section(&mut self, action: SectionAction, id: u32) {
         self.settle_before(None);
         let (context, own, wanted) = (self.context, self.own_fences, self.fencing.sections);
-        let fence = || _ = wanted && context.fences.in_use() && context.fences.fence(own);
+        let fence = || _ = (wanted && context.fences.in_use()).then(|| context.fences.at_edge(own));
         context.sections.apply(context, action, id, fence, &mut self.sink);
     }
 }

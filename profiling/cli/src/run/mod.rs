@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use self::job::Job;
 use self::results::Results;
-use crate::chain::{self, Age, Chain};
+use crate::chain::{self, Age, Chain, Timing};
 use crate::output::{say, shown};
 use crate::system;
 
@@ -38,6 +38,9 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
+    timing: Timing,
+
+    #[command(flatten)]
     age: Age,
 
     /// The program or launcher, and its arguments
@@ -47,17 +50,18 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let chain = Chain::new(&args.tool)?;
+    let mut settings = args.timing.variables()?;
     let chosen = args.output.or(chain::variable(chain::OUTPUT_DIR).map(PathBuf::from));
     let base = chosen.as_deref().unwrap_or(Path::new(USUAL_FOLDER));
     let cannot_write = || format!("cannot write in {}; choose a folder with --output", shown(base));
     let job = Job::join(base, &args.command[0]).with_context(cannot_write)?;
     let folder = chosen.clone().unwrap_or_else(|| base.join(&job.id));
 
-    let settings = vec![
+    settings.extend([
         (chain::OUTPUT_DIR, path::absolute(&folder)?.into()),
         ("KP_RUN_ID", job.id.clone().into()),
         ("KP_PRINT", chain::variable("KP_PRINT").unwrap_or("0".into())),
-    ];
+    ]);
     let variables = chain.variables(args.age, settings);
     let replaced = [chain::LIST, chain::OLD_LIST].into_iter().find(|name| {
         chain::variable(name).is_some_and(|list| list != variables[0].1 && job.is_first())

@@ -11,7 +11,7 @@ use std::io::Write;
 
 use kp_profile::text::write_scaled;
 
-use crate::{Description, Format, Origin, TrackId, TrackKind, bounded};
+use crate::{Description, Format, LAUNCH, Launched, Origin, TrackId, TrackKind, bounded};
 
 const LINE_START: &[u8] = b",{\"ts\":";
 const PID: &str = ",\"pid\":";
@@ -20,6 +20,7 @@ pub struct Chrome {
     origin: Origin,
     /// For each track, the fields of its end events or its counter events.
     tracks: Vec<String>,
+    next_arrow: u64,
 }
 
 pub struct Site {
@@ -82,7 +83,11 @@ impl Format for Chrome {
     type Site = Site;
 
     fn new(origin: &Origin) -> Chrome {
-        Chrome { origin: origin.clone(), tracks: vec![String::new()] }
+        Chrome {
+            origin: origin.clone(),
+            tracks: vec![String::new()],
+            next_arrow: origin.first_arrow(),
+        }
     }
 
     fn header(&self, out: &mut Vec<u8>) {
@@ -139,6 +144,21 @@ impl Format for Chrome {
         put_time(out, LINE_START, begin_ns);
         site.put(out, None);
         put_time(out, br#","ph":"X","dur":"#, end_ns - begin_ns);
+        out.extend_from_slice(b"}\n");
+    }
+
+    fn launched(&mut self, out: &mut Vec<u8>, site: &Site, slice: &Launched) {
+        let (pid, arrow) = (self.origin.pid, self.next_arrow);
+        self.next_arrow += 1;
+        if let Some((TrackId(tid), ns)) = slice.launch {
+            put_time(out, LINE_START, ns);
+            let _ = write!(out, r#"{PID}{pid},"tid":{tid},"cat":"{LAUNCH}","name":"{LAUNCH}""#);
+            let _ = writeln!(out, r#","ph":"X","dur":0,"bind_id":"0x{arrow:x}","flow_out":true}}"#);
+        }
+        put_time(out, LINE_START, slice.begin_ns);
+        site.put(out, slice.bytes);
+        put_time(out, br#","ph":"X","dur":"#, slice.end_ns - slice.begin_ns);
+        let _ = slice.launch.map(|_| write!(out, r#","bind_id":"0x{arrow:x}","flow_in":true"#));
         out.extend_from_slice(b"}\n");
     }
 

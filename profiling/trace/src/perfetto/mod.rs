@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use self::schema::{PACKET, annotation, clock, defaults, descriptor, event, interned, packet};
 use self::wire::Put;
-use crate::{Description, Format, Origin, TrackId, TrackKind, bounded};
+use crate::{Description, Format, LAUNCH, Launched, Origin, TrackId, TrackKind, bounded};
 
 /// The ids that take three bytes. Each packet starts with one, which a merge replaces in place.
 const SEQUENCES: Range<u32> = 1 << 14..1 << 21;
@@ -23,6 +23,7 @@ const PROCESS: TrackId = TrackId(0);
 pub struct Perfetto {
     origin: Origin,
     tracks: Vec<Track>,
+    next_arrow: u64,
 }
 
 #[derive(Default)]
@@ -45,6 +46,16 @@ impl Site {
     /// Its fields of a `TrackEvent`, with which that packet ends.
     fn fields(&self) -> &[u8] {
         &self.begin[self.begin.len() - self.fields_length..]
+    }
+
+    fn put(&self, out: &mut Vec<u8>, bytes: Option<u64>) {
+        out.extend(self.fields());
+        if let Some(bytes) = bytes {
+            out.message(event::ANNOTATION, |out| {
+                out.text(annotation::NAME, "bytes");
+                out.number(annotation::UINT, bytes);
+            });
+        }
     }
 }
 
@@ -118,7 +129,7 @@ fn put_interned(out: &mut Vec<u8>, table: u64, iid: u64, text: &str) {
 }
 
 fn uuid(origin: &Origin, track: TrackId) -> u64 {
-    (u64::from_str_radix(&origin.id, 16).unwrap_or(1) << 16).wrapping_add(track.0.into())
+    (origin.number() << 16).wrapping_add(track.0.into())
 }
 
 impl Perfetto {
@@ -179,7 +190,11 @@ impl Format for Perfetto {
     type Site = Site;
 
     fn new(origin: &Origin) -> Perfetto {
-        Perfetto { origin: origin.clone(), tracks: vec![Track::default()] }
+        Perfetto {
+            origin: origin.clone(),
+            tracks: vec![Track::default()],
+            next_arrow: origin.first_arrow(),
+        }
     }
 
     fn header(&self, out: &mut Vec<u8>) {
@@ -251,16 +266,10 @@ impl Format for Perfetto {
 
     #[inline(always)]
     fn begin(&mut self, out: &mut Vec<u8>, site: &Site, ns: u64, bytes: Option<u64>) {
-        let Some(bytes) = bytes else {
-            return self.put_timed(out, (site.track, ns), |out, _| out.extend(&site.begin));
-        };
-        self.event(out, (site.track, ns), event::BEGIN, |out| {
-            out.extend(site.fields());
-            out.message(event::ANNOTATION, |out| {
-                out.text(annotation::NAME, "bytes");
-                out.number(annotation::UINT, bytes);
-            });
-        });
+        match bytes {
+            None => self.put_timed(out, (site.track, ns), |out, _| out.extend(&site.begin)),
+            _ => self.event(out, (site.track, ns), event::BEGIN, |out| site.put(out, bytes)),
+        }
     }
 
     #[inline(always)]
@@ -272,6 +281,29 @@ impl Format for Perfetto {
     fn whole(&mut self, out: &mut Vec<u8>, site: &Site, begin_ns: u64, end_ns: u64) {
         self.begin(out, site, begin_ns, None);
         self.end(out, site.track, end_ns);
+    }
+
+    fn launched(&mut self, out: &mut Vec<u8>, site: &Site, slice: &Launched) {
+        let arrow = self.next_arrow;
+        self.next_arrow += 1;
+        if let Some((thread, ns)) = slice.launch {
+            // The thread's own sequence is past that time, so this one names the track and the clock.
+            out.message(PACKET, |out| {
+                put_event(out, site.track, event::INSTANT, |out| {
+                    out.number(event::TRACK_UUID, uuid(&self.origin, thread));
+                    out.text(event::CATEGORY, LAUNCH);
+                    out.text(event::NAME, LAUNCH);
+                    out.fixed(event::STARTS_FLOW, arrow);
+                });
+                out.number(packet::CLOCK_ID, clock::REALTIME);
+                out.number(packet::TIMESTAMP, self.origin.started_unix_ns + ns);
+            });
+        }
+        self.event(out, (site.track, slice.begin_ns), event::BEGIN, |out| {
+            site.put(out, slice.bytes);
+            slice.launch.inspect(|_| out.fixed(event::ENDS_FLOW, arrow));
+        });
+        self.end(out, site.track, slice.end_ns);
     }
 
     fn instant(&mut self, out: &mut Vec<u8>, site: &Site, ns: u64) {

@@ -9,6 +9,7 @@ pub mod packet {
     pub const TRACK_EVENT: u64 = 11;
     pub const INTERNED_DATA: u64 = 12;
     pub const SEQUENCE_FLAGS: u64 = 13;
+    pub const CLOCK_ID: u64 = 58;
     pub const DEFAULTS: u64 = 59;
     pub const TRACK_DESCRIPTOR: u64 = 60;
 
@@ -56,9 +57,12 @@ pub mod event {
     pub const ANNOTATION: u64 = 4;
     pub const TYPE: u64 = 9;
     pub const NAME_IID: u64 = 10;
+    pub const TRACK_UUID: u64 = 11;
     pub const CATEGORY: u64 = 22;
     pub const NAME: u64 = 23;
     pub const COUNTER_VALUE: u64 = 30;
+    pub const STARTS_FLOW: u64 = 47;
+    pub const ENDS_FLOW: u64 = 48;
 
     pub const BEGIN: u64 = 1;
     pub const END: u64 = 2;

@@ -1,11 +1,13 @@
 //! Protobuf's wire format, as far as traces need it. Nothing is allocated for a message.
 
 const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
 const DELIMITED: u64 = 2;
 
 pub trait Put {
     fn varint(&mut self, value: u64);
     fn number(&mut self, field: u64, value: impl Into<u64>);
+    fn fixed(&mut self, field: u64, value: u64);
     fn text(&mut self, field: u64, text: &str);
     fn message(&mut self, field: u64, body: impl FnOnce(&mut Self));
 }
@@ -24,6 +26,11 @@ impl Put for Vec<u8> {
     fn number(&mut self, field: u64, value: impl Into<u64>) {
         self.varint(field << 3 | VARINT);
         self.varint(value.into());
+    }
+
+    fn fixed(&mut self, field: u64, value: u64) {
+        self.varint(field << 3 | FIXED_64);
+        self.extend_from_slice(&value.to_le_bytes());
     }
 
     fn text(&mut self, field: u64, text: &str) {
