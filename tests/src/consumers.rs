@@ -28,7 +28,8 @@ pub enum NvtxKind {
 }
 
 impl Nsys {
-    fn folder() -> PathBuf {
+    /// The folder of `nsys`.
+    pub fn folder() -> PathBuf {
         component("nsight").join("host/target-linux-x64")
     }
 

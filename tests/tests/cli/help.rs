@@ -1,6 +1,6 @@
 //! The examples in `--help`, the completions and the man page.
 
-use kp_tests::{Kokkos, Mpi, Program, Rocprof, component};
+use kp_tests::{GpuTrace, Kokkos, Mpi, Program, component};
 
 use super::*;
 
@@ -38,10 +38,11 @@ fn every_example_runs() {
         mpirun = mpi.program("mpirun"),
     );
     let folder = TempDir::new().unwrap();
-    let mut trace = Rocprof::new(4242);
+    let mut trace = GpuTrace::new(4242);
     trace.kernel("axpy", 200);
     std::fs::create_dir(folder.path().join("rocprof")).unwrap();
     trace.write(&folder.path().join("rocprof"));
+    GpuTrace::write_nsight(&[&trace], 0, &folder.path().join("report1.sqlite"));
     let tool = Tool::none().dir(&folder).env("UCX_TLS", "self,sm");
     tool.run(shell(&format!("set -e; {setup}")));
     let commands = subcommands().into_iter().map(|name| format!("kp {name}"));

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn pass(pid: u32, counters: &[(&'static str, f64)]) -> Rocprof {
-    let mut trace = Rocprof::new(pid);
+fn pass(pid: u32, counters: &[(&'static str, f64)]) -> GpuTrace {
+    let mut trace = GpuTrace::new(pid);
     (trace.counters, trace.traces_kernels) = (counters.to_vec(), false);
     trace
 }
@@ -62,13 +62,15 @@ fn a_kernel_trace_beside_the_counters_gives_the_streams_and_is_not_counted_twice
 }
 
 #[test]
-fn a_counter_that_is_not_a_number_stays_in_its_row_and_out_of_the_sums() {
+fn a_counter_that_is_not_a_number_stays_in_its_row_and_is_said_to_be_out_of_the_sums() {
     let output = import(pass(10, &[("RATIO", f64::NAN), ("WAVES", 1.0)]).kernel("a", 3));
     assert_eq!(column(&rows(&output, ".counters.csv"), "RATIO"), ["NaN"]);
-    assert_eq!(profile(&output, ".kprof").tree.counter_names().collect::<Vec<_>>(), ["WAVES"]);
+    let profile = profile(&output, ".kprof");
+    assert_eq!(profile.tree.counter_names().collect::<Vec<_>>(), ["WAVES", "device_seconds"]);
+    assert!(output.stderr.contains("NaN or too large to add: 1 value of \"RATIO\";"), "{output}");
 }
 
-fn two_ranks(counter: &'static str, pids: [u32; 2]) -> [Rocprof; 2] {
+fn two_ranks(counter: &'static str, pids: [u32; 2]) -> [GpuTrace; 2] {
     [0, 1].map(|rank| {
         let mut trace = pass(pids[rank], &[(counter, 1.0)]);
         trace.agent = rank as u32;

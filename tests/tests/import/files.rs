@@ -8,7 +8,7 @@ type Change<'a> = &'a dyn Fn(&str) -> Vec<u8>;
 
 /// Imports a small trace after changing each file whose name has `kind` in it.
 fn import_changed(kind: &str, change: impl Fn(&str) -> Vec<u8>) -> Output {
-    let mut trace = Rocprof::new(7);
+    let mut trace = GpuTrace::new(7);
     trace.counters = vec![("WAVES", 0.5)];
     trace.push("step").kernel("f<a, b>", 101).kernel("dot", 20).pop().launch("g(int, int)", 3);
     let folder = folder(&[("node", &trace)]);
@@ -66,6 +66,17 @@ fn a_file_as_people_save_it_gives_the_result_of_the_clean_one() {
 }
 
 #[test]
+fn blanks_around_a_name_give_the_same_kernel() {
+    let clean = import_changed("", |text| text.into()).text(".kprof");
+    for (kind, name) in
+        [("kernel_trace", "g(int, int)"), ("counter", "g(int, int)"), ("marker", "dot")]
+    {
+        let padded = |text: &str| text.replace(name, &format!("  {name}\t ")).into();
+        assert_eq!(import_changed(kind, padded).assert_ok().text(".kprof"), clean, "{kind}");
+    }
+}
+
+#[test]
 fn a_damaged_file_is_named_with_its_cause_and_nothing_is_written() {
     let cut = |bytes: usize| move |text: &str| text.as_bytes()[..text.len() - bytes].to_vec();
     let replaced =
@@ -76,7 +87,7 @@ fn a_damaged_file_is_named_with_its_cause_and_nothing_is_written() {
         ("kernel_trace", &cut(30), "line 4: the row is cut short"),
         ("marker", &cut(5), "before its start"),
         ("marker", &cut(45), "cut short"),
-        ("hip", &|_| "name,age\nx,3\n".into(), "not a trace from rocprofv3"),
+        ("hip", &|_| "name,age\nx,3\n".into(), "nor a CSV trace from rocprofv3"),
         ("counter", &|text| text.replace('\n', "\r").into(), "bare CR"),
         ("hip", &utf16, "UTF-16"),
         ("hip", &replaced("Thread_Id", "Tid"), "no column Thread_Id"),
@@ -106,6 +117,6 @@ fn stray_bytes_in_any_column_still_give_valid_csv_with_no_formula() {
 fn a_missing_file_or_a_folder_without_traces_is_named() {
     let folder = folder(&[]);
     assert_refused(&try_import(&[&folder.path().join("gone.csv")]), &["gone.csv", "No such file"]);
-    fs::write(folder.path().join("7_results.db"), "SQLite format 3").unwrap();
-    assert_refused(&try_import(&[folder.path()]), &["--output-format csv"]);
+    fs::write(folder.path().join("Thumbs.db"), "pictures").unwrap();
+    assert_refused(&try_import(&[folder.path()]), &["holds no *.nsys-rep"]);
 }

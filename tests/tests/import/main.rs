@@ -1,19 +1,22 @@
-//! `kp import`, on traces from a stand-in for rocprofv3 and on AMD's own samples.
+//! `kp import`, on a stand-in's traces, on real ones, and under the real Nsight Systems.
 
 mod attribution;
 mod counters;
+mod databases;
 mod files;
 mod model;
+mod nsight;
+mod nsight_samples;
 mod processes;
 mod samples;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kp_formats::kprof;
 use kp_profile::{NodeId, Profile};
-use kp_tests::{Exec, Output, Rocprof, Tool};
+use kp_tests::{Exec, GpuTrace, Output, Tool};
 use tempfile::TempDir;
 
 type Row = BTreeMap<String, String>;
@@ -21,10 +24,43 @@ type Row = BTreeMap<String, String>;
 type Times = BTreeMap<String, (u64, u64)>;
 
 /// A folder as rocprofv3 leaves it, given each process with the subfolder that it is in.
-fn folder(traces: &[(&str, &Rocprof)]) -> TempDir {
+fn folder(traces: &[(&str, &GpuTrace)]) -> TempDir {
     let folder = TempDir::new().unwrap();
     traces.iter().for_each(|(below, trace)| trace.write(&folder.path().join(below)));
     folder
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Format {
+    Csv,
+    Nsight,
+    /// With the labels in `extdata` alone.
+    Rocpd,
+    LaterRocpd,
+}
+
+impl Format {
+    const ALL: [Format; 4] = [Format::Csv, Format::Nsight, Format::Rocpd, Format::LaterRocpd];
+    const DATABASES: [Format; 3] = [Format::Nsight, Format::Rocpd, Format::LaterRocpd];
+
+    /// Gives the file with these processes, or the folder of their CSV files.
+    fn write(self, traces: &[&GpuTrace], folder: &Path) -> PathBuf {
+        let path = folder.join(match self {
+            Format::Csv => "node".into(),
+            Format::Nsight => format!("report{}.sqlite", traces[0].pid),
+            _ => format!("{}_results.db", traces[0].pid),
+        });
+        match self {
+            Format::Csv => traces.iter().for_each(|trace| trace.write(&path)),
+            Format::Nsight => GpuTrace::write_nsight(traces, GpuTrace::new(0).now, &path),
+            _ => GpuTrace::write_rocpd(traces, self == Format::LaterRocpd, &path),
+        }
+        path
+    }
+
+    fn import(self, traces: &[&GpuTrace]) -> Output {
+        try_import(&[&self.write(traces, folder(&[]).path())]).assert_ok()
+    }
 }
 
 fn try_import(paths: &[&Path]) -> Output {
@@ -35,7 +71,7 @@ fn import_folder(folder: &TempDir) -> Output {
     try_import(&[folder.path()]).assert_ok()
 }
 
-fn import(trace: &Rocprof) -> Output {
+fn import(trace: &GpuTrace) -> Output {
     import_folder(&folder(&[("node", trace)]))
 }
 

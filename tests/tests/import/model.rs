@@ -51,7 +51,7 @@ impl Model {
     }
 }
 
-fn play(steps: &[Step], trace: &mut Rocprof) -> Model {
+fn play(steps: &[Step], trace: &mut GpuTrace) -> Model {
     let (mut model, mut thread) = (Model::default(), 0);
     trace.thread = 0;
     let on_stream = |stream| [Step::Stream(stream), Step::Kernel { label: 0, dispatches: vec![1] }];
@@ -67,7 +67,7 @@ fn play(steps: &[Step], trace: &mut Rocprof) -> Model {
                 trace.push(&format!("k{label}"));
                 model.stacks[thread].push((format!("k{label}"), Vec::new()));
                 for nanoseconds in dispatches {
-                    trace.launch(Rocprof::LAUNCHER, nanoseconds);
+                    trace.launch(GpuTrace::LAUNCHER, nanoseconds);
                     model.launch(thread, trace.stream, nanoseconds);
                 }
                 trace.pop();
@@ -98,9 +98,13 @@ proptest! {
         steps in prop::collection::vec(step(), 0..150),
         traces_hip: bool,
     ) {
-        let mut trace = Rocprof::new(7);
+        let mut trace = GpuTrace::new(7);
         trace.traces_hip = traces_hip;
         let model = play(&steps, &mut trace);
+        // Nsight Systems always traces the launches.
+        for format in Format::DATABASES.into_iter().filter(|&f| traces_hip || f != Format::Nsight) {
+            prop_assert_eq!(&times(&profile(&format.import(&[&trace]), ".kprof")), &model.times);
+        }
         let output = import(&trace);
         prop_assert_eq!(times(&profile(&output, ".kprof")), model.times);
         let path = |row: &Row| format!("{}/{}", row["Kokkos_Regions"], row["Kokkos_Name"]);

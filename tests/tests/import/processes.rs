@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn ids_that_repeat_between_processes_do_not_mix_them() {
-    let (mut left, mut right) = (Rocprof::new(7), Rocprof::new(7));
+    let (mut left, mut right) = (GpuTrace::new(7), GpuTrace::new(7));
     // Each host has its own clock.
     right.now = 5;
     let traces =
@@ -20,7 +20,7 @@ fn ids_that_repeat_between_processes_do_not_mix_them() {
 
 #[test]
 fn two_runs_in_one_folder_are_not_added_up() {
-    let (mut first, mut second) = (Rocprof::new(7), Rocprof::new(8));
+    let (mut first, mut second) = (GpuTrace::new(7), GpuTrace::new(8));
     second.now += 1_000_000_000;
     let traces = [("node", &*first.kernel("a", 1)), ("node", &*second.kernel("a", 1))];
     let output = import_folder(&folder(&traces));
@@ -31,14 +31,14 @@ fn two_runs_in_one_folder_are_not_added_up() {
 
 #[test]
 fn a_rank_that_launched_nothing_adds_no_host_time_to_the_gpu_times() {
-    let (mut busy, mut idle) = (Rocprof::new(7), Rocprof::new(8));
+    let (mut busy, mut idle) = (GpuTrace::new(7), GpuTrace::new(8));
     let traces = [("node", &*busy.kernel("a", 1)), ("node", &*idle.push("a").pop())];
     assert_times(&profile(&import_folder(&folder(&traces)), "8.kprof"), &[]);
 }
 
 #[test]
 fn a_file_named_twice_and_the_other_files_of_a_wildcard_change_nothing() {
-    let folder = folder(&[("", Rocprof::new(7).kernel("a", 1))]);
+    let folder = folder(&[("", GpuTrace::new(7).kernel("a", 1))]);
     let (agents, stats) =
         (folder.path().join("7_agent_info.csv"), folder.path().join("7_kernel_stats.csv"));
     fs::write(&agents, "\"Node_Id\",\"Name\"\n0,\"gfx942\"\n").unwrap();
@@ -51,7 +51,7 @@ fn a_file_named_twice_and_the_other_files_of_a_wildcard_change_nothing() {
 #[test]
 fn the_rows_of_two_processes_under_one_prefix_are_refused() {
     let folder =
-        folder(&[("", Rocprof::new(7).kernel("a", 1)), ("", Rocprof::new(8).kernel("b", 1))]);
+        folder(&[("", GpuTrace::new(7).kernel("a", 1)), ("", GpuTrace::new(8).kernel("b", 1))]);
     let hip = |pid| folder.path().join(format!("{pid}_hip_api_trace.csv"));
     fs::rename(hip(8), hip(7)).unwrap();
     assert_refused(&try_import(&[folder.path()]), &["line 2", "Process_Id", "its own files"]);

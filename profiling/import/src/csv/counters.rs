@@ -1,6 +1,6 @@
 //! Joins the counter files of all passes into one row for each dispatch.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, Write};
 use std::ops::Range;
 
@@ -9,12 +9,15 @@ use hashbrown::HashMap;
 use kp_profile::text::decode;
 use kp_profile::{NameId, Names, NodeId};
 
-use crate::dispatch::{Dispatch, DispatchColumns};
-use crate::places::{Places, header_line};
-use crate::table::Table;
-use crate::timeline::Timeline;
+use super::added::{AddedCells, header_line};
+use super::calls::Calls;
+use super::columns::DispatchColumns;
+use super::table::Table;
+use crate::join::{Builder, Dispatch, Places};
 
 const MAX_COUNTERS: usize = 2000;
+/// Larger values, and the NaN of a derived counter, would make a sum that JSON cannot hold.
+const MAX_COUNTER_VALUE: f64 = 1e200;
 
 #[derive(Default)]
 pub struct Counters {
@@ -52,11 +55,11 @@ impl Counters {
     pub fn add_pass(
         &mut self,
         table: Table,
-        timeline: &mut Timeline,
+        calls: &mut Calls,
         places: &mut Places,
         by_place: bool,
     ) -> Result<()> {
-        let mut rows = self.read(table, timeline, places)?;
+        let mut rows = self.read(table, calls, places)?;
         rows.sort_by_key(|row| row.id);
         let key = |Row { dispatch, .. }: &Row| {
             (if by_place { dispatch.place } else { NodeId::ROOT }, dispatch.gpu_name)
@@ -87,7 +90,7 @@ impl Counters {
     fn read(
         &mut self,
         mut table: Table,
-        timeline: &mut Timeline,
+        calls: &mut Calls,
         places: &mut Places,
     ) -> Result<Vec<Row>> {
         let (columns, id) = (DispatchColumns::of(&table)?, table.required("Dispatch_Id")?);
@@ -101,11 +104,11 @@ impl Counters {
         let kept: Vec<_> = self.header.iter().map(|column| table.column(column)).collect();
         let (mut rows, mut index_of) = (Vec::<Row>::new(), HashMap::new());
         while table.advance()? {
-            columns.check_origin(&table, timeline)?;
+            columns.check_origin(&table, &mut calls.origin)?;
             let id = table.integer(id)?;
             let index = *index_of.entry(id).or_insert(rows.len());
             if index == rows.len() {
-                let dispatch = columns.read(&table, timeline, places)?;
+                let dispatch = columns.read(&table, &mut calls.timeline, places)?;
                 let (first_pass, text) = (self.passes, self.keep_cells(&table, &kept));
                 rows.push(Row { id, dispatch, values: Vec::new(), first_pass, passes: 1, text });
             }
@@ -134,12 +137,38 @@ impl Counters {
         start..self.text.len() - 1
     }
 
-    pub fn write(&self, places: &mut Places, out: &mut impl Write) -> io::Result<()> {
+    /// A node's counters include those of its children, as its time does. Gives, for each counter
+    /// that has any, the number of values that cannot be added.
+    pub fn add_to(&self, builder: &mut Builder) -> BTreeMap<String, u64> {
+        let mut sums: Vec<Vec<f64>> = vec![Vec::new(); self.names.len()];
+        let mut left_out = vec![0; self.names.len()];
+        for row in &self.rows {
+            let node = builder.node_of(&row.dispatch).index();
+            for &(counter, value) in &row.values {
+                if value.abs() < MAX_COUNTER_VALUE {
+                    sums[counter.index()].resize(builder.tree.slots(), 0.0);
+                    sums[counter.index()][node] += value;
+                } else {
+                    left_out[counter.index()] += 1;
+                }
+            }
+        }
+        for (counter, mut sums) in self.names.iter().zip(sums) {
+            for id in (1..sums.len()).rev().map(|id| NodeId(id as u32)) {
+                sums[builder.tree[id].parent.index()] += sums[id.index()];
+                builder.tree.add_to_counter(counter, id, sums[id.index()]);
+            }
+        }
+        let left_out = self.names.iter().zip(left_out).filter(|(_, count)| *count > 0);
+        left_out.map(|(counter, count)| (counter.to_owned(), count)).collect()
+    }
+
+    pub fn write(&self, places: &Places, out: &mut impl Write) -> io::Result<()> {
         let columns = self.header.iter().map(String::as_str).chain(self.names.iter());
         out.write_all(header_line(columns).as_bytes())?;
-        let mut values = vec![None; self.names.len()];
+        let (mut values, mut added) = (vec![None; self.names.len()], AddedCells::default());
         for row in &self.rows {
-            out.write_all(places.cells(row.dispatch.place).as_bytes())?;
+            out.write_all(added.at(row.dispatch.place, places).as_bytes())?;
             out.write_all(&self.text[row.text.clone()])?;
             row.values.iter().for_each(|&(counter, value)| values[counter.index()] = Some(value));
             for value in &mut values {

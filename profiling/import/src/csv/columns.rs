@@ -1,21 +1,10 @@
 //! The columns that kernel traces and counter files share.
 
 use anyhow::Result;
-use kp_profile::{NameId, NodeId};
 
-use crate::origin::Origin;
-use crate::places::{Places, StreamId};
-use crate::table::Table;
-use crate::timeline::{Launch, Timeline};
-
-#[derive(Clone, Copy)]
-pub struct Dispatch {
-    pub launch: Launch,
-    pub place: NodeId,
-    pub stream: StreamId,
-    pub gpu_name: NameId,
-    pub nanoseconds: u64,
-}
+use super::origin::Origin;
+use super::table::Table;
+use crate::join::{Dispatch, Places, Timeline, Work};
 
 pub struct DispatchColumns {
     name: usize,
@@ -43,8 +32,8 @@ impl DispatchColumns {
         })
     }
 
-    pub fn check_origin(&self, table: &Table, timeline: &mut Timeline) -> Result<()> {
-        timeline.origin.check(table, self.identity)
+    pub fn check_origin(&self, table: &Table, origin: &mut Origin) -> Result<()> {
+        origin.check(table, self.identity)
     }
 
     /// Attributes the table's current row.
@@ -57,19 +46,16 @@ impl DispatchColumns {
         let mut nanoseconds = 0;
         if let Some(columns) = self.interval {
             let (start, end) = table.interval(columns)?;
-            timeline.origin.cover((start, end));
+            timeline.cover((start, end));
             nanoseconds = end - start;
         }
         let thread = table.optional_integer(self.thread)?;
         let launch = timeline.launch(table.integer(self.correlation)?, thread);
-        let place = match launch {
-            Launch::Inside(range) => timeline.ranges[range as usize].place,
-            Launch::Outside | Launch::NotTraced => NodeId::ROOT,
-        };
+        let place = launch.place(timeline);
         let agent = self.agent.map_or(&b"GPU"[..], |column| table.field(column).trim_ascii());
         let number = table.optional_integer(self.stream.or(self.queue))?.unwrap_or(0);
         let stream = places.stream(agent, self.stream.is_none(), number);
-        let gpu_name = places.name(table.field(self.name));
-        Ok(Dispatch { launch, place, stream, gpu_name, nanoseconds })
+        let gpu_name = places.name(table.field(self.name).trim_ascii());
+        Ok(Dispatch { launch, place, stream, gpu_name, nanoseconds, work: Work::Kernel, bytes: 0 })
     }
 }

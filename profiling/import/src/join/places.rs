@@ -1,13 +1,7 @@
-//! What the passes of one process share: names, paths of ranges and streams, each as a number.
+//! The names, the paths of ranges and the streams of one process, each as a number.
 
 use hashbrown::HashMap;
-use kp_formats::spreadsheet::cell;
-use kp_profile::{NameId, Names, NodeId, Tree, display_name};
-
-use crate::NOT_FROM_KOKKOS;
-
-/// The columns that we put before rocprofv3's own.
-pub const ADDED_COLUMNS: &str = "Kokkos_Name,Kokkos_Regions";
+use kp_profile::{NameId, Names, Tree, display_name};
 
 #[derive(Default)]
 pub struct Places {
@@ -17,7 +11,6 @@ pub struct Places {
     pub streams: Vec<Stream>,
     name_ids: HashMap<Box<[u8]>, NameId>,
     stream_ids: HashMap<(NameId, bool, u64), StreamId>,
-    cells: Vec<Option<Box<str>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,20 +37,4 @@ impl Places {
             StreamId(self.streams.len() as u32 - 1)
         })
     }
-
-    /// The cells of [`ADDED_COLUMNS`] for what was launched at `place`, and a comma.
-    pub fn cells(&mut self, place: NodeId) -> &str {
-        self.cells.resize(self.paths.slots(), None);
-        self.cells[place.index()].get_or_insert_with(|| {
-            let mut path = self.paths.path(place, &self.names);
-            let name = path.pop().unwrap_or(NOT_FROM_KOKKOS);
-            format!("{},{},", cell(name), cell(&path.join("/"))).into()
-        })
-    }
-}
-
-/// The first line of a file that we write, given the names that follow [`ADDED_COLUMNS`].
-pub fn header_line<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
-    let names = columns.into_iter().map(cell);
-    names.fold(ADDED_COLUMNS.to_owned(), |line, name| line + "," + &name) + "\n"
 }

@@ -1,23 +1,21 @@
 //! From attributed dispatches to a call tree of GPU time: streams, then regions, then kernels.
 //!
-//! A label does not tell its kind. A range is taken for a region if ranges inside it launch work.
+//! A label does not tell its kind. A range is taken for a Kokkos kernel if it launched a GPU kernel
+//! of Kokkos's and the ranges inside it launched nothing. Every other range is a region.
 
 use kp_profile::{Kind, NameId, NodeId, Stats, Tree};
 
+use super::timeline::{Range, RangeId};
+use super::{Dispatch, Launch, Places, StreamId, Work};
 use crate::NOT_FROM_KOKKOS;
-use crate::counters::Counters;
-use crate::dispatch::Dispatch;
-use crate::places::{Places, StreamId};
-use crate::timeline::{Launch, Range, RangeId};
-
-/// Larger values, and the NaN of a derived counter, would make a sum that JSON cannot hold.
-const MAX_COUNTER_VALUE: f64 = 1e200;
 
 pub struct Builder<'a> {
     pub tree: Tree,
     places: &'a mut Places,
     /// By place.
-    is_region: Vec<bool>,
+    kinds: Vec<Kind>,
+    /// By name: what a GPU kernel with that name is, if it is Kokkos's.
+    kokkos_kinds: Vec<Option<Kind>>,
     /// By stream.
     stream_names: Vec<NameId>,
     not_from_kokkos: NameId,
@@ -30,12 +28,52 @@ struct Call {
     nanoseconds: f64,
 }
 
+/// Kokkos's GPU kernels are templates, as in `cuda_parallel_launch_…<Kokkos::Impl::ParallelFor<…>>`.
+fn kokkos_kind(gpu_name: &str) -> Option<Kind> {
+    let patterns = [
+        ("ParallelFor", Kind::For),
+        ("ParallelReduce", Kind::Reduce),
+        ("ParallelScan", Kind::Scan),
+    ];
+    let found = patterns.iter().filter_map(|&(word, kind)| Some((gpu_name.find(word)?, kind)));
+    let outermost = found.min().filter(|_| gpu_name.contains("Kokkos")).map(|(_, kind)| kind);
+    // rocprofv3 can cut the arguments off a name.
+    let is_launcher = |name| gpu_name.contains(name);
+    outermost.or(["hip_parallel_launch", "cuda_parallel_launch"]
+        .into_iter()
+        .any(is_launcher)
+        .then_some(Kind::For))
+}
+
 impl<'a> Builder<'a> {
-    pub fn new(places: &'a mut Places, launched_at: impl Iterator<Item = NodeId>) -> Builder<'a> {
-        let mut is_region = vec![false; places.paths.slots()];
-        launched_at.for_each(|place| is_region[places.paths[place].parent.index()] = true);
+    pub fn new<'d>(
+        places: &'a mut Places,
+        dispatches: impl Iterator<Item = &'d Dispatch>,
+    ) -> Builder<'a> {
+        let kokkos_kinds: Vec<_> = places.names.iter().map(kokkos_kind).collect();
+        let mut kinds = vec![Kind::Region; places.paths.slots()];
+        let mut launches = vec![false; places.paths.slots()];
+        for Dispatch { place, gpu_name, work, .. } in dispatches {
+            launches[place.index()] = true;
+            // `--kokkos-trace` names a GPU kernel after its range.
+            let renamed = (*gpu_name == places.paths[*place].name).then_some(Kind::For);
+            if let (Work::Kernel, Some(kind)) = (work, kokkos_kinds[gpu_name.index()].or(renamed)) {
+                // A reduction or a scan may run helpers that are a `for`.
+                if matches!(kinds[place.index()], Kind::Region | Kind::For) {
+                    kinds[place.index()] = kind;
+                }
+            }
+        }
+        let mut holds_launches = vec![false; places.paths.slots()];
         for (id, node) in places.paths.iter().rev() {
-            is_region[node.parent.index()] |= is_region[id.index()];
+            if holds_launches[id.index()] {
+                kinds[id.index()] = Kind::Region;
+            } else if places.names[node.name].starts_with("Kokkos::View::initialization") {
+                // It may be no more than a memset.
+                kinds[id.index()] = Kind::For;
+            }
+            holds_launches[node.parent.index()] |=
+                holds_launches[id.index()] | launches[id.index()];
         }
         let Places { streams, names, .. } = places;
         let one_gpu = streams.iter().all(|stream| stream.agent == streams[0].agent);
@@ -45,7 +83,14 @@ impl<'a> Builder<'a> {
         });
         let stream_names = stream_names.collect();
         let not_from_kokkos = names.intern(NOT_FROM_KOKKOS);
-        Builder { tree: Tree::default(), places, is_region, stream_names, not_from_kokkos }
+        Builder {
+            tree: Tree::default(),
+            places,
+            kinds,
+            kokkos_kinds,
+            stream_names,
+            not_from_kokkos,
+        }
     }
 
     fn stream_node(&mut self, stream: StreamId) -> NodeId {
@@ -53,8 +98,7 @@ impl<'a> Builder<'a> {
     }
 
     fn child_for(&mut self, parent: NodeId, place: NodeId) -> NodeId {
-        let kind = if self.is_region[place.index()] { Kind::Region } else { Kind::For };
-        self.tree.child(parent, kind, self.places.paths[place].name)
+        self.tree.child(parent, self.kinds[place.index()], self.places.paths[place].name)
     }
 
     fn place_node(&mut self, stream: StreamId, place: NodeId) -> NodeId {
@@ -67,33 +111,64 @@ impl<'a> Builder<'a> {
 
     /// Where a dispatch goes that has no range to itself, given the node of its place.
     fn loose_node(&mut self, mut parent: NodeId, dispatch: &Dispatch) -> Option<NodeId> {
-        let mut name = dispatch.gpu_name;
+        let (mut name, kokkos_kind) =
+            (dispatch.gpu_name, self.kokkos_kinds[dispatch.gpu_name.index()]);
         if dispatch.place == NodeId::ROOT {
-            parent = self.tree.child(parent, Kind::Region, self.not_from_kokkos);
-        } else if !self.is_region[dispatch.place.index()] {
+            // A `deep_copy` has no range, so a copy outside all ranges may well be Kokkos's.
+            if (dispatch.work, dispatch.launch) != (Work::Copy, Launch::Outside) {
+                parent = self.tree.child(parent, Kind::Region, self.not_from_kokkos);
+            }
+        } else if dispatch.work != Work::Copy && self.kinds[dispatch.place.index()].is_kernel() {
             return None;
-        } else if self.places.names[name].contains("hip_parallel_launch") {
+        } else if dispatch.work == Work::Kernel && kokkos_kind.is_some() {
             // A Kokkos kernel after all: it ran another, such as a View's initialization, first.
             name = self.tree[parent].name;
         }
-        Some(self.tree.child(parent, Kind::For, name))
+        let kind = match dispatch.work {
+            Work::Copy => Kind::Copy,
+            _ => kokkos_kind.unwrap_or(Kind::For),
+        };
+        Some(self.tree.child(parent, kind, name))
     }
 
-    fn node_of(&mut self, dispatch: &Dispatch) -> NodeId {
+    pub fn node_of(&mut self, dispatch: &Dispatch) -> NodeId {
         let place = self.place_node(dispatch.stream, dispatch.place);
         self.loose_node(place, dispatch).unwrap_or(place)
+    }
+
+    /// A Kokkos kernel may copy on another stream than it runs on, which must not make it two calls.
+    fn keep_kernels_whole(&self, dispatches: &mut [Dispatch], ranges: usize) {
+        let is_helper = |dispatch: &Dispatch| {
+            dispatch.work != Work::Kernel && self.kinds[dispatch.place.index()].is_kernel()
+        };
+        if !dispatches.iter().any(is_helper) {
+            return;
+        }
+        let mut streams = vec![None; ranges];
+        for dispatch in dispatches.iter().filter(|dispatch| dispatch.work == Work::Kernel) {
+            if let Some(range) = dispatch.launch.range() {
+                streams[range as usize] = Some(dispatch.stream);
+            }
+        }
+        for dispatch in dispatches.iter_mut().filter(|dispatch| is_helper(dispatch)) {
+            let kernels = dispatch.launch.range().and_then(|range| streams[range as usize]);
+            dispatch.stream = kernels.unwrap_or(dispatch.stream);
+        }
     }
 
     fn count(&mut self, node: NodeId, nanoseconds: f64) {
         self.tree[node].stats.add(&Stats::one_call(nanoseconds * 1e-9));
     }
 
+    fn add_bytes(&mut self, node: NodeId, dispatch: &Dispatch) {
+        let bytes = &mut self.tree[node].stats.bytes;
+        *bytes = bytes.saturating_add(dispatch.bytes);
+    }
+
     /// Counts one call for each range, with the time of all that it launched on one stream.
     pub fn add_times(&mut self, mut dispatches: Vec<Dispatch>, ranges: &[Range]) {
-        let range_of = |dispatch: &Dispatch| match dispatch.launch {
-            Launch::Inside(range) => Some(range),
-            Launch::Outside | Launch::NotTraced => None,
-        };
+        self.keep_kernels_whole(&mut dispatches, ranges.len());
+        let range_of = |dispatch: &Dispatch| dispatch.launch.range();
         dispatches.sort_by_key(|dispatch| dispatch.stream);
         let (mut calls, mut lineage) = (Vec::<Call>::new(), Vec::new());
         for on_stream in dispatches.chunk_by_mut(|a, b| a.stream == b.stream) {
@@ -117,6 +192,7 @@ impl<'a> Builder<'a> {
                     Some(call) => {
                         if let Some(node) = self.loose_node(call.node, dispatch) {
                             self.count(node, nanoseconds);
+                            self.add_bytes(node, dispatch);
                         }
                     }
                     None => self.count_alone(dispatch, top),
@@ -130,27 +206,10 @@ impl<'a> Builder<'a> {
     /// Counts a dispatch as a call of its own, in every node below `top` that holds it.
     pub fn count_alone(&mut self, dispatch: &Dispatch, top: NodeId) {
         let mut node = self.node_of(dispatch);
+        self.add_bytes(node, dispatch);
         while node != top {
             self.count(node, dispatch.nanoseconds as f64);
             node = self.tree[node].parent;
-        }
-    }
-
-    /// A node's counters include those of its children, as its time does.
-    pub fn add_counters(&mut self, counters: &Counters) {
-        let mut sums: Vec<Vec<f64>> = vec![Vec::new(); counters.names.len()];
-        for row in &counters.rows {
-            let node = self.node_of(&row.dispatch).index();
-            for &(counter, value) in row.values.iter().filter(|v| v.1.abs() < MAX_COUNTER_VALUE) {
-                sums[counter.index()].resize(self.tree.slots(), 0.0);
-                sums[counter.index()][node] += value;
-            }
-        }
-        for (counter, mut sums) in counters.names.iter().zip(sums) {
-            for id in (1..sums.len()).rev().map(|id| NodeId(id as u32)) {
-                sums[self.tree[id].parent.index()] += sums[id.index()];
-                self.tree.add_to_counter(counter, id, sums[id.index()]);
-            }
         }
     }
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 use kp_formats::spreadsheet::{cell, is_formula};
 use kp_profile::text::{decode, quoted};
 
+use super::record::Record;
 use crate::Progress;
-use crate::record::Record;
 
 const MAX_ROW_BYTES: usize = 1 << 20;
 const MAX_ROW_LINES: usize = 100;

@@ -1,13 +1,13 @@
-//! Finds rocprofv3's files, and sorts them by process and counter pass.
+//! Sorts rocprofv3's files by process and counter pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use kp_profile::text::quoted;
-use walkdir::WalkDir;
 
-use crate::table::Table;
+use super::table::Table;
+use crate::runs::FileNames;
 
 /// How the names of the files that we read end, before `.csv`. The rest names the process.
 const READ: [&str; 8] = [
@@ -42,7 +42,7 @@ pub(crate) struct Pass {
 }
 
 impl ProcessFiles {
-    /// How much [`import`](crate::import) will read.
+    /// How much [`import`](super::import) will read.
     pub fn bytes(&self) -> u64 {
         let kernels = self.passes[0].kernels.iter();
         let others = self.passes.iter().flat_map(|pass| pass.calls.iter().chain(&pass.counters));
@@ -63,7 +63,7 @@ impl Pass {
             return Ok(());
         } else {
             bail!(
-                "{}: not a trace from rocprofv3: its first line, {}, names no column Function, \
+                "{}: neither a database nor a CSV trace from rocprofv3: its first line, {}, names no column Function, \
                  Kernel_Name or Counter_Name",
                 path.display(),
                 quoted(&table.header.join(","))
@@ -85,15 +85,10 @@ impl Pass {
     }
 }
 
-/// `paths` are files, or folders to search. The processes come in the order of their names.
-pub fn find(paths: &[PathBuf]) -> Result<Vec<ProcessFiles>> {
+/// The processes come in the order of their names.
+pub fn processes(paths: Vec<PathBuf>) -> Result<Vec<ProcessFiles>> {
     let mut by_number: BTreeMap<Option<u32>, BTreeMap<(PathBuf, String), Pass>> = BTreeMap::new();
-    let mut seen = BTreeSet::new();
-    for path in paths.iter().map(|path| list(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let full = path.canonicalize().with_context(|| path.display().to_string())?;
-        if !seen.insert(full) {
-            continue;
-        }
+    for path in paths {
         // A file may be a link to one of another name, so only its folder is resolved.
         let parent = std::path::absolute(&path)?.with_file_name("").canonicalize()?;
         let (number, folder) = without_pass(&parent);
@@ -101,7 +96,6 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<ProcessFiles>> {
         let pass = by_number.entry(number).or_default().entry((folder.clone(), prefix.clone()));
         pass.or_insert_with(|| Pass { folder, prefix, ..Pass::default() }).add(path)?;
     }
-    ensure!(!seen.is_empty(), "none of these is a marker, HIP API, kernel or counter file");
 
     // Process ids change from pass to pass, but their order does not.
     let mut processes: Vec<Vec<Pass>> = Vec::new();
@@ -122,44 +116,28 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<ProcessFiles>> {
         );
         processes.iter_mut().zip(passes).for_each(|(process, pass)| process.push(pass));
     }
-    let mut uses = BTreeMap::new();
-    Ok(processes.into_iter().map(|passes| named(passes, &mut uses)).collect())
+    let mut names = FileNames::default();
+    Ok(processes.into_iter().map(|passes| named(passes, &mut names)).collect())
 }
 
-fn named(mut passes: Vec<Pass>, uses: &mut BTreeMap<String, u32>) -> ProcessFiles {
+fn named(mut passes: Vec<Pass>, names: &mut FileNames) -> ProcessFiles {
     // Times come from the first pass, and a kernel trace has the better ones.
     let timed = passes.iter().position(|pass| pass.kernels.is_some()).unwrap_or(0);
     passes[..=timed].rotate_right(1);
     let name = format!("{}-{}", passes[0].folder_name(), passes[0].prefix);
-    let name = name.trim_matches(['-', '.']).replace('~', "-");
-    let name = if name.is_empty() { "process".into() } else { name };
-    let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-    ProcessFiles { name: if *count == 1 { name } else { format!("{name}~{count}") }, passes }
+    ProcessFiles { name: names.unique(&name), passes }
 }
 
-fn list(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        let is_other = |stem: String| PASSED_OVER.iter().any(|end| stem.ends_with(end));
-        let is_read =
-            || Table::open(path, &|_| ()).map_or(true, |t| t.column("Function").is_some());
-        let wanted = prefix_of(path).is_some() || !stem_of(path).is_some_and(is_other) || is_read();
-        return Ok(wanted.then(|| path.to_owned()).into_iter().collect());
-    }
-    let mut found = Vec::new();
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
-        let entry = entry?;
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        if entry.file_type().is_file() && !is_hidden && prefix_of(entry.path()).is_some() {
-            found.push(entry.into_path());
-        }
-    }
-    ensure!(
-        !found.is_empty(),
-        "{}: holds no marker, HIP API, kernel or counter file; rocprofv3 writes them when given \
-         --output-format csv",
-        path.display()
-    );
-    Ok(found)
+/// Whether a file that the user named is to be read, or only came with a wildcard.
+pub fn is_wanted(path: &Path) -> bool {
+    let is_other = |stem: String| PASSED_OVER.iter().any(|end| stem.ends_with(end));
+    let is_read = || Table::open(path, &|_| ()).map_or(true, |t| t.column("Function").is_some());
+    is_trace(path) || !stem_of(path).is_some_and(is_other) || is_read()
+}
+
+/// Whether a file has one of the names that rocprofv3 gives to the files that we read.
+pub fn is_trace(path: &Path) -> bool {
+    prefix_of(path).is_some()
 }
 
 fn stem_of(path: &Path) -> Option<String> {

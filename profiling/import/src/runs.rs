@@ -2,23 +2,44 @@
 
 use std::collections::BTreeMap;
 
-use kp_profile::{Names, NodeId, Profile, Tree};
+use kp_profile::{DEVICE_SECONDS, Names, NodeId, Profile, Tree};
 
 use crate::Imported;
 
 /// The name and the profile of each rank.
 pub type Run = Vec<(String, Profile)>;
 
-/// The processes are one run, unless those of one host did not all live at the same time.
+/// From when to when a process was recorded, in nanoseconds.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lifetime {
+    /// The host whose own clock it is, or none for the time of day.
+    pub clock: Option<String>,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// Gives each process a name of its own that is fit for a file.
+#[derive(Default)]
+pub struct FileNames(BTreeMap<String, u32>);
+
+impl FileNames {
+    pub fn unique(&mut self, name: &str) -> String {
+        let name = Some(name.trim_matches(['-', '.'])).filter(|name| !name.is_empty());
+        let name = name.unwrap_or("process");
+        let count = *self.0.entry(name.into()).and_modify(|count| *count += 1).or_insert(1);
+        if count == 1 { name.into() } else { self.unique(&format!("{name}~{count}")) }
+    }
+}
+
+/// The processes are one run, unless those on one clock did not all live at the same time.
 pub fn profiles(processes: Vec<Imported>) -> Vec<Run> {
     let mut by_start: Vec<_> = (0..processes.len()).collect();
-    by_start.sort_by_key(|&index| processes[index].lifetime);
+    by_start.sort_by_key(|&index| &processes[index].lifetime);
     let mut run_of = vec![0; processes.len()];
-    let mut latest_on_host: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
+    let mut latest_on_clock = BTreeMap::new();
     for index in by_start {
-        let Some((start, end)) = processes[index].lifetime else { continue };
-        let host = &processes[index].profile.process.host;
-        let (run, last_end) = latest_on_host.entry(host).or_insert((0, end));
+        let Some(Lifetime { clock, start, end }) = &processes[index].lifetime else { continue };
+        let (run, last_end) = latest_on_clock.entry(clock).or_insert((0, end));
         *run += usize::from(start > *last_end);
         (run_of[index], *last_end) = (*run, end.max(*last_end));
     }
@@ -40,10 +61,13 @@ fn as_ranks(processes: Vec<Imported>) -> Run {
     let finish = |(process, rank): (Imported, u32)| {
         let Imported { name, mut profile, has_gpu_times, .. } = process;
         if on_gpu && !has_gpu_times {
-            // rocprofv3 writes no kernel trace for a process that launched nothing.
+            // It launched nothing, and its host times must not be added to the others' GPU times.
             profile.tree = Tree::default();
         }
         compact(&mut profile, hide_stream);
+        if on_gpu && !profile.process.untimed {
+            add_device_seconds(&mut profile.tree);
+        }
         let times = if on_gpu { "GPU" } else { "host" };
         profile.process.metadata.insert("times".into(), times.into());
         profile.process.run_id = Some(run_id.clone());
@@ -51,6 +75,13 @@ fn as_ranks(processes: Vec<Imported>) -> Run {
         (name, profile)
     };
     processes.into_iter().zip(0..).map(finish).collect()
+}
+
+fn add_device_seconds(tree: &mut Tree) {
+    for id in (1..tree.slots() as u32).map(NodeId) {
+        *tree.counter_mut(DEVICE_SECONDS, id) = tree[id].stats.seconds;
+    }
+    tree.set_unit(DEVICE_SECONDS, "s");
 }
 
 /// Drops the names that no node has and, if told to, the level of the only stream.

@@ -1,16 +1,15 @@
-//! Which process the rows of a pass are from, and the time that they cover.
+//! Which process the rows of a pass are from.
 
 use anyhow::{Error, Result};
 use kp_profile::text::{decode, quoted};
 
-use crate::table::Table;
+use super::table::Table;
 
 #[derive(Default)]
 pub struct Origin {
     pub pid: Option<u64>,
     /// Names the process in files that were converted from a database.
     guid: Option<Vec<u8>>,
-    pub span: Option<(u64, u64)>,
 }
 
 impl Origin {
@@ -35,12 +34,6 @@ impl Origin {
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    pub fn cover(&mut self, (start, end): (u64, u64)) {
-        let (first, last) = self.span.unwrap_or((start, end));
-        self.span = Some((first.min(start), last.max(end)));
     }
 }
 

@@ -1,18 +1,16 @@
-//! What the host threads of one pass did: which range was innermost at each API call.
+//! What the host threads of one process did: which range was innermost at each API call.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use kp_profile::text::quoted;
 use kp_profile::{Kind, NameId, NodeId};
 
-use crate::Progress;
-use crate::origin::Origin;
-use crate::places::Places;
-use crate::table::Table;
+use super::Places;
 
 const MAX_OPEN_RANGES: usize = 256;
+/// In place of an end or an id that a range does not have.
+const ABSENT: u64 = u64::MAX;
 
 /// An index into [`Timeline::ranges`].
 pub type RangeId = u32;
@@ -39,7 +37,8 @@ pub struct Timeline {
     range_ids: Vec<(u64, u64, RangeId)>,
     /// From this thread and time on, this range is the innermost.
     changes: Vec<(u64, u64, Option<RangeId>)>,
-    pub origin: Origin,
+    /// The first and the last time in the trace.
+    pub span: Option<(u64, u64)>,
     /// Where the last searches of `calls`, `range_ids` and `changes` ended.
     hints: [usize; 3],
 }
@@ -52,48 +51,57 @@ pub enum Launch {
     NotTraced,
 }
 
-impl Timeline {
-    pub fn read(paths: &[PathBuf], places: &mut Places, progress: Progress) -> Result<Timeline> {
-        let mut timeline = Timeline::default();
-        for path in paths {
-            timeline.add(Table::open(path, progress)?, places)?;
+impl Launch {
+    pub fn range(self) -> Option<RangeId> {
+        match self {
+            Launch::Inside(range) => Some(range),
+            Launch::Outside | Launch::NotTraced => None,
         }
-        timeline.calls.sort();
-        sort_by_start(&mut timeline.ranges);
-        timeline.nest(places)?;
-        Ok(timeline)
     }
 
-    fn add(&mut self, mut table: Table, places: &mut Places) -> Result<()> {
-        let (domain, function) = (table.required("Domain")?, table.required("Function")?);
-        let (thread, correlation) =
-            (table.required("Thread_Id")?, table.required("Correlation_Id")?);
-        let (interval, identity) = (table.interval_columns()?, Origin::columns(&table));
-        while table.advance()? {
-            self.origin.check(&table, identity)?;
-            let (thread, correlation) = (table.integer(thread)?, table.integer(correlation)?);
-            let (start, end) = table.interval(interval)?;
-            self.origin.cover((start, end));
-            let domain = table.field(domain).trim_ascii_start();
-            let is_in = |name: &[u8]| {
-                domain.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
-            };
-            if !is_in(b"MARKER") {
-                self.calls.push((correlation, thread, start));
-            } else if start < end && !is_in(b"MARKER_CONTROL") && !is_in(b"MARKER_NAME") {
-                let (name, place) = (places.name(table.field(function)), NodeId::ROOT);
-                self.ranges.push(Range {
-                    thread,
-                    start,
-                    end,
-                    correlation,
-                    name,
-                    parent: None,
-                    place,
-                });
-            }
+    pub fn place(self, timeline: &Timeline) -> NodeId {
+        self.range().map_or(NodeId::ROOT, |range| timeline.ranges[range as usize].place)
+    }
+}
+
+impl Timeline {
+    /// Notes that the trace reaches at least from `start` to `end`.
+    #[inline]
+    pub fn cover(&mut self, (start, end): (u64, u64)) {
+        let (first, last) = self.span.unwrap_or((start, end));
+        self.span = Some((first.min(start), last.max(end)));
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, correlation: u64, thread: u64, interval: (u64, u64)) {
+        self.cover(interval);
+        self.calls.push((correlation, thread, interval.0));
+    }
+
+    /// A range with no `end` lasts as long as the trace. One that takes no time is a mark.
+    #[inline]
+    pub fn add_range(
+        &mut self,
+        name: NameId,
+        correlation: Option<u64>,
+        thread: u64,
+        (start, end): (u64, Option<u64>),
+    ) {
+        self.cover((start, end.unwrap_or(start)));
+        let (correlation, end) = (correlation.unwrap_or(ABSENT), end.unwrap_or(ABSENT));
+        if start < end {
+            let (parent, place) = (None, NodeId::ROOT);
+            self.ranges.push(Range { thread, start, end, correlation, name, parent, place });
         }
-        Ok(())
+    }
+
+    /// Must follow the last range and call, and precede the first [`Timeline::launch`].
+    pub fn close(&mut self, places: &mut Places) -> Result<()> {
+        let after_all = self.span.unwrap_or_default().1.saturating_add(1);
+        self.ranges.iter_mut().for_each(|range| range.end = range.end.min(after_all));
+        self.calls.sort();
+        sort_by_start(&mut self.ranges);
+        self.nest(places)
     }
 
     /// Sections are ranges too, and they may overlap others without nesting.
@@ -132,7 +140,7 @@ impl Timeline {
     }
 
     /// A dispatch has the correlation id of the API call that launched it or, where no API was
-    /// traced, that of the innermost range. The oldest kernel traces do not tell its thread.
+    /// traced, that of the innermost range. Not every trace tells its thread.
     pub fn launch(&mut self, correlation: u64, thread: Option<u64>) -> Launch {
         let key = (correlation, thread.unwrap_or(0));
         let is_ours = |id: u64, on: u64| id == correlation && thread.is_none_or(|ours| ours == on);
