@@ -61,15 +61,21 @@ fn it_fences_only_on_request_and_never_shows_those_fences() {
 #[test]
 fn a_range_that_ends_early_is_popped_after_those_inside_it() {
     let script = Script::new()
-        .push("region")
-        .begin("k", Kind::For, "kernel")
-        .pop()
-        .event("the kernel is still innermost")
-        .end("k")
+        .begin("a", Kind::For, "a")
+        .begin("b", Kind::For, "b")
+        .end("a")
+        .event("b is still innermost")
+        .end("b")
         .kernel("next");
     let calls = calls(&traced("roctx_connector"), script).join(", ");
-    let mark = "mark the kernel is still innermost";
-    assert_eq!(calls, format!("push region, push kernel, {mark}, pop, pop, push next, pop"));
+    assert_eq!(calls, "push a, push b, mark b is still innermost, pop, pop, push next, pop");
+}
+
+#[test]
+fn a_kernel_that_is_left_open_is_popped_with_its_region() {
+    let script = Script::new().push("r").begin("k", Kind::For, "k").pop().event("after").end("k");
+    let calls = calls(&traced("roctx_connector"), script).join(", ");
+    assert_eq!(calls, "push r, push k, pop, pop, mark after");
 }
 
 #[test]

@@ -1,10 +1,7 @@
 //! The event buffer: a ring with one writer, which another thread can read while that one hangs.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
-
-/// Enough to spread the cost of a drain thin, and little enough to stay in the cache.
-pub const CAPACITY: usize = 2048;
+use kp_core::os::atomic::Ordering::{Acquire, Relaxed, Release};
+use kp_core::os::atomic::{AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -28,15 +25,16 @@ pub struct Record {
     pub ticks: u64,
 }
 
-pub struct Ring {
+/// The capacity is enough to spread the cost of a drain thin, and little enough to stay in the cache.
+pub struct Ring<const CAPACITY: usize = 2048> {
     slots: [[AtomicU64; 2]; CAPACITY],
     written: AtomicUsize,
     read: AtomicUsize,
 }
 
-impl Ring {
-    pub fn new() -> &'static Ring {
-        let slots = [const { [const { AtomicU64::new(0) }; 2] }; CAPACITY];
+impl<const CAPACITY: usize> Ring<CAPACITY> {
+    pub fn new() -> &'static Self {
+        let slots = std::array::from_fn(|_| Default::default());
         Box::leak(Box::new(Ring { slots, written: 0.into(), read: 0.into() }))
     }
 

@@ -34,8 +34,9 @@ impl Vendor for Roctx {
     fn find(run: &Run) -> Option<Roctx> {
         let folder = run.setting(&ROCM_PATH).unwrap_or_default().join("lib");
         // A loaded library wins over all others, because rocprofv3 preloads its own.
-        let library = Library::find(PUSH, &NAMES, &[PathBuf::new(), folder.clone()]);
-        let found = library.ok().and_then(|library| Calls::of(&library)).map(Roctx);
+        let find = |name| Library::find(PUSH, &[name], &[PathBuf::new(), folder.clone()]).ok();
+        let found =
+            NAMES.into_iter().find_map(find).and_then(|library| Calls::of(&library)).map(Roctx);
         if found.is_none() {
             run.advise(format!(
                 "ROCTX is off: none of {} loads from the library path or {}. Start the program \

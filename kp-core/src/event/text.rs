@@ -80,6 +80,13 @@ impl<'a> From<&'a CStr> for Label<'a> {
 pub struct Space([u8; 64]);
 
 impl Space {
+    #[cfg(test)]
+    pub(crate) const fn named(name: &str) -> Space {
+        let mut bytes = [0; 64];
+        bytes.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
+        Space(bytes)
+    }
+
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         CStr::from_bytes_until_nul(&self.0).map_or(&self.0, CStr::to_bytes)

@@ -17,7 +17,7 @@ use super::{Entry, load};
 use crate::chain::{Event, Runtime, Thread};
 use crate::event::{Allocation, DeepCopy, DualView, DualViewAction, Label, SectionAction, Space};
 use crate::os::threads::{Directory, Slot};
-use crate::os::{guard, lock};
+use crate::os::{guard, lock, stack};
 use crate::output::say;
 
 type Text = *const c_char;
@@ -138,26 +138,27 @@ macro_rules! event_hooks {
             /// For a thread with no shortcut, or one that is inside a hook already.
             #[cold]
             #[inline(never)]
-            unsafe fn rare($($argument: $type),*) {
+            unsafe fn rare($($argument: $type,)* frame: usize) {
                 let slot = runtime().and_then(Runtime::own_slot);
                 // SAFETY: the arguments are such as Kokkos passes.
                 unsafe {
                     match slot.and_then(route) {
-                        Some((slot, true)) => lone($($argument,)* slot),
-                        Some((slot, false)) => chain($($argument,)* slot),
+                        Some((slot, true)) => lone($($argument,)* slot, frame),
+                        Some((slot, false)) => chain($($argument,)* slot, frame),
                         None => _ = being_called().inspect(|caller| caller.$hook($($argument),*)),
                     }
                 }
             }
 
+            let frame = stack::pointer();
             // SAFETY: as above.
             unsafe {
                 $(set($id, $none);)?
                 match THREADS.own_slot().and_then(route) {
-                    Some((slot, true)) => lone($($argument,)* slot),
-                    Some((slot, false)) => chain($($argument,)* slot),
+                    Some((slot, true)) => lone($($argument,)* slot, frame),
+                    Some((slot, false)) => chain($($argument,)* slot, frame),
                     None if runtime().is_some_and(Runtime::is_idle) => {}
-                    None => rare($($argument),*),
+                    None => rare($($argument,)* frame),
                 }
             }
         }
@@ -165,9 +166,10 @@ macro_rules! event_hooks {
     (@path $name:ident, $variant:ident, ($($argument:ident: $type:ty),*), $spans:ident, $body:expr) => {
         #[inline(never)]
         #[allow(unused_unsafe)]
-        unsafe fn $name($($argument: $type,)* slot: &Slot<Thread>) {
+        unsafe fn $name($($argument: $type,)* slot: &Slot<Thread>, frame: usize) {
             slot.enter(#[inline(always)] |thread| {
                 let Thread::$variant($spans) = thread else { return };
+                $spans.frame = frame;
                 // SAFETY: the arguments are such as Kokkos passes.
                 unsafe { $body }
             });

@@ -23,7 +23,7 @@ pub use signals::without_write_signals;
 pub use threads::this_thread;
 
 /// The lock-free parts take their atomics from here, so that a model checker can give them its own.
-pub(crate) use std::sync::atomic;
+pub use std::sync::atomic;
 
 /// A lock for hot paths that is seldom wanted by two threads. It costs one atomic operation where
 /// a [`std::sync::Mutex`] costs two; a thread that must wait yields its core.

@@ -222,3 +222,34 @@ impl<T: Resident> Slot<T> {
         guard::isolated(|| unsafe { &*self.value.get() }.panicked());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Counts its panics.
+    struct Value(&'static AtomicUsize);
+
+    impl Resident for Value {
+        fn leave(&mut self) {}
+        fn reuse(&mut self) {}
+        fn panicked(&self) {
+            self.0.fetch_add(1, Relaxed);
+        }
+    }
+
+    #[test]
+    fn a_slot_is_not_entered_twice_nor_again_after_a_panic() {
+        static DIRECTORY: Directory<Value> = Directory::new();
+        static PANICS: AtomicUsize = AtomicUsize::new(0);
+        lasting(Box::new(Registry::new(&DIRECTORY).unwrap())).occupy(|| Value(&PANICS));
+        let (slot, mut entries) = (DIRECTORY.own_slot().unwrap(), 0);
+        slot.enter(|_| {
+            entries += 1;
+            slot.enter(|_| entries += 10);
+            panic!("in a hook");
+        });
+        slot.enter(|_| entries += 100);
+        assert_eq!((entries, PANICS.load(Relaxed)), (1, 1));
+    }
+}

@@ -180,17 +180,21 @@ impl ThreadRecorder {
     #[cold]
     #[inline(never)]
     fn new_node(&mut self, kind: Kind, label: Label) -> &'static Node {
-        let (tree, scope) = (self.tree, scope(self.current, kind));
+        let (tree, given_kind) = (self.tree, kind);
         let (mut parent, mut kind) = (self.current, kind);
         let is_full = || parent.depth >= MAX_DEPTH || tree.nodes.count() >= MAX_PLACES_FOR_REGIONS;
         if kind == Kind::Region && is_full() {
             if parent.depth <= MAX_DEPTH && parent.label != FOLDED {
                 parent = self.fold(parent, Kind::Region);
+                if let Some(known) = self.spans.find(scope(parent, kind), [label]) {
+                    return known;
+                }
             }
             (kind, self.folded_regions) = (Kind::Folded, self.folded_regions + 1);
         }
         let has_room = kind != Kind::Folded || self.folded_regions <= MAX_FOLDED_REGIONS;
         let add = |[label]: [_; 1]| tree.add(parent, kind, label);
+        let scope = scope(parent, given_kind);
         let added = has_room.then(|| self.spans.insert(scope, [label], add).copied());
         added.flatten().unwrap_or_else(|| self.fold(parent, kind))
     }

@@ -62,7 +62,7 @@ fn unbalanced_events_all_appear_and_all_end() {
     assert!(output.stderr.contains("no region open, after \"A\""), "{output}");
     for trace in Trace::both(&output) {
         let copy = r#".copy "v"="v" (Host->Host)"#;
-        let on_thread = ["region A", "region B", copy, "..mark between", "region open"];
+        let on_thread = ["region A", "region B", copy, "mark between", "region open"];
         assert_eq!(trace.outline("Main thread"), on_thread);
         assert_eq!(trace.outline("Serial instance 1"), ["for a", "for b", "scan c"]);
         assert!(trace.only("a").end() < trace.only("b").end());

@@ -15,7 +15,7 @@ use super::fences::ThreadFences;
 use super::sink::{ALL_STAGES, End, Sink};
 use super::{Event, Fences, Fencing};
 use crate::event::{Allocation, Begin, DeepCopy, Device, Kernel, Label, Origin, SectionAction};
-use crate::os::stack::{self, Stack};
+use crate::os::stack::Stack;
 
 /// Kernels, copies and fences on one stack. Past this they cannot be real.
 const MAX_LAUNCHES: u32 = 1024;
@@ -52,6 +52,8 @@ enum State {
 
 pub struct Spans<S: Sink> {
     pub sink: S,
+    /// The stack pointer as the program called the hook. All below it is no longer the program's.
+    pub frame: usize,
     stack: Vec<Span<S::Open>>,
     last_id: u64,
     presence: &'static Presence,
@@ -79,6 +81,7 @@ impl<S: Sink> Spans<S> {
     pub fn new(sink: S, context: &'static Context, number: usize) -> Self {
         Spans {
             sink,
+            frame: 0,
             stack: Vec::new(),
             last_id: (number as u64) << THREAD_SHIFT,
             presence: &context.threads[number],
@@ -104,7 +107,7 @@ impl<S: Sink> Spans<S> {
     #[inline(always)]
     fn settle_before(&mut self, next: Option<(Kind, Label, u32)>) {
         if self.has_launches() {
-            self.settle(next, stack::pointer());
+            self.settle(next);
         }
     }
 
@@ -117,11 +120,11 @@ impl<S: Sink> Spans<S> {
 
     #[inline(always)]
     fn push(&mut self, begin: Begin, span: Span<()>) {
-        let Span { id, id_address, frame, device, kind, reach, sampled, state, .. } = span;
+        let Span { id, id_address, device, kind, reach, sampled, state, .. } = span;
         if kind != Kind::Region {
             change(&self.presence.launches, 1);
         }
-        let open = self.sink.begin(begin, self.stack.len(), reach);
+        let (open, frame) = (self.sink.begin(begin, self.stack.len(), reach), self.frame);
         self.stack.push(Span { id, open, id_address, frame, device, kind, reach, sampled, state });
     }
 
@@ -176,7 +179,7 @@ impl<S: Sink> Spans<S> {
     pub fn end(&mut self, kind: Kind, id: u64) {
         match self.stack.last() {
             Some(top) if top.id == id && top.kind == kind => self.end_top(kind, id & FENCED != 0),
-            _ => self.end_unusual(kind, id, stack::pointer()),
+            _ => self.end_unusual(kind, id),
         }
     }
 
@@ -292,7 +295,7 @@ impl<S: Sink> Spans<S> {
 impl Span<()> {
     #[inline(always)]
     fn of(kind: Kind) -> Span<()> {
-        let (frame, reach, state) = (stack::pointer(), ALL_STAGES, State::Open);
+        let (frame, reach, state) = (0, ALL_STAGES, State::Open);
         Span {
             id: 0,
             open: (),

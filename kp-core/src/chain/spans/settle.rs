@@ -30,14 +30,14 @@ pub struct CutShort {
 }
 
 impl<S: Sink> Spans<S> {
-    /// Ends what is over before the event whose hook runs at `frame`.
+    /// Ends what is over before this event.
     #[inline(never)]
-    pub(super) fn settle(&mut self, next: Option<(Kind, Label, u32)>, frame: usize) {
+    pub(super) fn settle(&mut self, next: Option<(Kind, Label, u32)>) {
         self.take_remote_ends();
         let top = self.stack.len();
         for depth in (top.saturating_sub(SPANS_TO_CHECK)..top).rev() {
             let launch = self.stack.get(depth).filter(|span| span.is_open_launch()).copied();
-            if launch.is_some_and(|span| self.is_abandoned(span, depth, next, frame)) {
+            if launch.is_some_and(|span| self.is_abandoned(span, depth, next)) {
                 self.cut_short(depth);
             }
         }
@@ -49,8 +49,8 @@ impl<S: Sink> Spans<S> {
         span: Span<S::Open>,
         depth: usize,
         next: Option<(Kind, Label, u32)>,
-        frame: usize,
     ) -> bool {
+        let frame = self.frame;
         let stack = self.thread_stack.get_or_insert_with(Stack::of_this_thread);
         if !self.trusts_frames || !stack.holds(frame) || !stack.holds(span.frame) {
             return false;
@@ -174,13 +174,13 @@ impl<S: Sink> Spans<S> {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn end_unusual(&mut self, kind: Kind, id: u64, frame: usize) {
+    pub(super) fn end_unusual(&mut self, kind: Kind, id: u64) {
         if id == 0 && self.fences.kokkos_fences_by_itself() {
             return;
         }
         self.take_remote_ends();
         if let Some(depth) = self.find(kind, id) {
-            while self.stack.len() > depth + 1 && self.cut_if_abandoned(frame) {}
+            while self.stack.len() > depth + 1 && self.cut_if_abandoned() {}
             return self.end_at(depth, None);
         }
         let owner = self.context.threads.get((id >> THREAD_SHIFT) as usize);
@@ -189,9 +189,9 @@ impl<S: Sink> Spans<S> {
         }
     }
 
-    fn cut_if_abandoned(&mut self, frame: usize) -> bool {
+    fn cut_if_abandoned(&mut self) -> bool {
         let (depth, top) = (self.stack.len() - 1, self.stack[self.stack.len() - 1]);
-        top.is_open_launch() && self.is_abandoned(top, depth, None, frame) && self.cut_top_launch()
+        top.is_open_launch() && self.is_abandoned(top, depth, None) && self.cut_top_launch()
     }
 
     #[cold]
@@ -259,7 +259,8 @@ impl<S: Sink> Spans<S> {
     #[cold]
     fn close_all(&mut self, when: &str) {
         if self.has_launches() {
-            self.settle(None, crate::os::stack::pointer());
+            self.frame = crate::os::stack::pointer();
+            self.settle(None);
         }
         self.warn_of_abandoned(0);
         if let Some(&first) = self.stack.first() {

@@ -2,7 +2,7 @@
 
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NameId, Names, NodeId, Process, Profile, Stats, Tree, is_duration};
-use serde::de::{DeserializeSeed, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
 
@@ -54,7 +54,8 @@ fn whole_lines(bytes: &[u8]) -> &[u8] {
     let last_line = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
     let (before, last) = bytes.split_at(last_line);
     let is_part = last.starts_with(LEAD) || LEAD.starts_with(last);
-    if is_part && before.trim_ascii_end().ends_with(b"}") { before } else { bytes }
+    let is_torn = || serde_json::from_slice::<IgnoredAny>(last).is_err();
+    if is_part && before.trim_ascii_end().ends_with(b"}") && is_torn() { before } else { bytes }
 }
 
 fn explain(text: &str, error: &serde_json::Error) -> String {
