@@ -27,6 +27,8 @@ left_out=(
     hwm_prints_the_peak_of_the_process
     the_list_is_found_wherever_kokkos_takes_it_from
     help_and_arguments_reach_every_link
+    # This loads a library that is built for this machine.
+    a_library_of_another_build
 )
 files=(time fences memory chain filter sampler)
 KP_TEST_LIBS=$folder/$triple/release KP_TEST_CC=$compiler KP_TEST_WRAPPER=$qemu \

@@ -126,13 +126,14 @@ typedef struct {
 // Takes the kind, the label and the device id from the step's first three arguments. As in Kokkos, the tool's id starts
 // as 0, and stays where the hook wrote it.
 static void begin_launch(Launch *it, const Step *step) {
-  *it = (Launch){.kind = number(step, 0)};
+  enum Kind kind = number(step, 0);  // Another thread may use the same handle meanwhile.
+  *it = (Launch){.kind = kind};
   uint32_t device = number(step, 2), serial = 0, openmp = 1;
-  automatic_fence(it->kind != FENCE && tool.begin[it->kind]);
-  CALL(begin[it->kind], label(step, 1), device, &it->id);
-  it->holds_lock = it->kind != FENCE && (device >> 24 == serial || device >> 24 == openmp);
+  automatic_fence(kind != FENCE && tool.begin[kind]);
+  CALL(begin[kind], label(step, 1), device, &it->id);
+  it->holds_lock = kind != FENCE && (device >> 24 == serial || device >> 24 == openmp);
   host_kernels_running += it->holds_lock;
-  if (it->kind == FENCE) wait_for_device();
+  if (kind == FENCE) wait_for_device();
 }
 
 static void release_lock(Launch *it) {

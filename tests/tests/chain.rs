@@ -98,6 +98,16 @@ fn a_bad_entry_is_named_and_the_rest_work() {
 }
 
 #[test]
+fn a_library_of_another_build_is_named_and_skipped() {
+    // The example has the same sources, compiled with other options.
+    let other = kp_tests::example("kp_large_copies");
+    let tool = Tool::new(format!("{TIMER};{};{STACK}", other.display())).keeping_profiles();
+    let output = tool.run(Script::new().kernel("k"));
+    output.assert_one_message(&["libkp_large_copies.so", "another build"]);
+    output.recorded(STACK).assert_calls(&[("k[for]", 1)]);
+}
+
+#[test]
 fn bare_names_are_found_beside_the_head_or_on_the_library_path() {
     let on_path = Tool::new("libkp_kernel_timer.so;libkp_space_time_stack.so")
         .env("LD_LIBRARY_PATH", built_dir());

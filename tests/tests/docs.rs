@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kp_tests::{Script, Tool, View, connectors, example, project_dir};
+use kp_tests::{Script, Spy, Tool, View, connectors, example, project_dir};
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(project_dir().join(path)).unwrap()
@@ -94,7 +94,7 @@ fn the_example_connector_is_the_one_on_its_page_and_works_in_a_chain() {
     };
     let script = Script::new().repeat(3, |s| copy(copy(s, "big", 100), "small", 99));
     let library = example("kp_large_copies").display().to_string();
-    for list in [library.clone(), format!("memory_usage;{library}")] {
+    for list in [library.clone(), format!("{library};{}", Spy::new("spy"))] {
         let output = Tool::new(list).env("KP_LARGE_COPY_BYTES", "100").run(&script);
         assert_eq!(output.stdout, "3 x \"big\"=\"h\" (Host->Cuda)\n");
     }

@@ -24,6 +24,7 @@ use crate::output::settings::{COMMON, help_text};
 use crate::output::{self, Run};
 
 /// The two paths that an event can take.
+#[allow(clippy::large_enum_variant, reason = "a box would cost each event a load")]
 pub enum Thread {
     Lone(Spans<Lone>),
     Chain(Spans<Stages>),

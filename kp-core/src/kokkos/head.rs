@@ -186,7 +186,9 @@ fn route(slot: &'static Slot<Thread>) -> Option<(&'static Slot<Thread>, bool)> {
 #[inline(always)]
 unsafe fn set<T>(place: *mut T, value: T) {
     // SAFETY: the place is writable or null.
-    unsafe { place.as_mut() }.map(|place| *place = value);
+    if let Some(place) = unsafe { place.as_mut() } {
+        *place = value;
+    }
 }
 
 #[inline(always)]

@@ -112,6 +112,8 @@ fn sniff(path: &Path) -> Result<Format> {
     let object = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
     Ok(match object.map(str::trim_start) {
         Some(keys) if keys.starts_with("\"kprof\"") => Format::Kprof,
+        // A tool that rewrites JSON may sort the keys.
+        Some(keys) if keys.starts_with("\"columns\"") => Format::Kprof,
         Some(keys) if keys.starts_with('"') => Format::UpstreamJson,
         _ if extension(path) == "json" => Format::UpstreamJson,
         _ => Format::Dat,
