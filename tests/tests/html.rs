@@ -319,7 +319,7 @@ fn the_files_of_kokkos_tools_give_their_known_totals() {
         Exec::kp(["report"]).args(["dem-0.dat", "dem-1.dat"].map(|name| samples.join(name)));
     let seen =
         use_page(report, &[&["texts", ".tile:nth-child(2) > *"], &["texts", ".flame .region"]]);
-    assert_eq!(seen, json!([["In kernels", "84.1%", "59374 calls"], []]));
+    assert_eq!(seen, json!([["In kernels", "84.1%", "29687 calls a rank"], []]));
 }
 
 #[test]

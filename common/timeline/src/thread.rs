@@ -190,13 +190,14 @@ impl<F: Format> Thread<F> {
 
     pub fn begin_copy(&mut self, copy: &DeepCopy) {
         let DeepCopy { destination: to, source: from } = copy;
-        let spaces = self.instance_of.hasher().hash_one((to.space.bytes(), from.space.bytes()));
+        let route = (to.space.bytes(), from.space.bytes(), copy.is_onto_itself());
+        let spaces = self.instance_of.hasher().hash_one(route);
         let key = (scope(self.track, 0, spaces as u32), [to.label, from.label]);
         let site = self.source.site(&mut self.copies, key, || Description {
             track: self.track,
             category: Kind::Copy.as_str(),
             name: copy.name(),
-            args: vec![("from", from.space.name().into()), ("to", to.space.name().into())],
+            args: vec![("from", copy.origin()), ("to", to.space.name().into())],
         });
         if self.enter(site) {
             self.source.begin_copy(site, to.bytes);

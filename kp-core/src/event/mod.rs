@@ -57,7 +57,7 @@ pub struct Allocation<'a> {
     pub bytes: u64,
 }
 
-/// Both sides hold the number of bytes copied.
+/// Both sides hold the size that Kokkos reports; [`kp_profile::copy`] says what that is worth.
 #[derive(Clone, Copy)]
 pub struct DeepCopy<'a> {
     pub destination: Allocation<'a>,
@@ -65,11 +65,23 @@ pub struct DeepCopy<'a> {
 }
 
 impl DeepCopy<'_> {
+    /// As a mirror of a host View is. Kokkos then copies nothing.
+    #[inline(always)]
+    pub fn is_onto_itself(&self) -> bool {
+        let (to, from) = (&self.destination, &self.source);
+        to.address == from.address && to.address != 0 && to.space.bytes() == from.space.bytes()
+    }
+
+    /// The source's space, or what stands for it if no data moves.
+    pub fn origin(&self) -> String {
+        let (label, space) = (self.source.label.text(), self.source.space.name());
+        kp_profile::copy::origin(&label, &space, self.is_onto_itself()).into()
+    }
+
     /// The name that reports show.
     pub fn name(&self) -> String {
-        let (to, from) = (&self.destination, &self.source);
-        let (to_space, from_space) = (to.space.name(), from.space.name());
-        kp_profile::copy::name(&to.label.text(), &from.label.text(), &from_space, &to_space)
+        let (to, from) = (&self.destination, self.source.label.text());
+        kp_profile::copy::name(&to.label.text(), &from, &self.origin(), &to.space.name())
     }
 }
 

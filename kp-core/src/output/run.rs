@@ -40,6 +40,7 @@ impl Run {
             rank: launch.rank,
             ranks: launch.ranks,
             command: process::command_line(),
+            interface_version: Some(interface_version),
             started_unix_seconds: started
                 .duration_since(UNIX_EPOCH)
                 .map_or(0.0, |t| t.as_secs_f64()),

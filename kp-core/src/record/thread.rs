@@ -215,7 +215,9 @@ impl ThreadRecorder {
             let name = CString::new(copy.name()).unwrap_or_default();
             tree.add(parent, Kind::Copy, Box::leak(name.into_boxed_c_str()))
         };
-        let scope = u64::from(parent.id) | spaces[0] << 48 | spaces[1] << 32;
+        // A tree has far fewer places than would reach the top bit of an id.
+        let place = parent.id | u32::from(copy.is_onto_itself()) << 31;
+        let scope = u64::from(place) | spaces[0] << 48 | spaces[1] << 32;
         let known = self.copies.get(scope, [to.label, from.label], add).copied();
         let node = known.unwrap_or_else(|| self.fold(parent, Kind::Copy));
         node.timing.add_extra(to.bytes);

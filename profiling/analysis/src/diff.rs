@@ -137,15 +137,14 @@ impl Side {
         self.run_time.runs
     }
 
-    /// The timer and kokkos-tools' files have no copies or fences; that is no sign that they vanished.
+    /// What one side cannot see has not vanished.
     fn can_record(&self, kind: Kind) -> bool {
-        let tool = self.summary.first.tool.as_str();
-        match kind {
-            Kind::Copy if tool == kp_formats::upstream::STACK_JSON_SOURCE => true,
-            Kind::Copy | Kind::Fence => !self.summary.is_flat_only() && tool != "kernel_timer",
-            Kind::Section => !self.summary.is_flat_only(),
-            _ => true,
-        }
+        self.summary.tool_times(kind)
+            && !(kind == Kind::Fence && self.summary.kokkos_hides_fences())
+    }
+
+    pub fn has_ranks(&self) -> bool {
+        self.summary.processes > self.runs()
     }
 
     /// The time and the calls in a run, if any run has the entry.
@@ -171,7 +170,9 @@ impl Diff {
     pub fn new(old: Side, new: Side) -> Diff {
         let added = new.entries.keys().filter(|key| !old.entries.contains_key(*key));
         let keys = old.entries.keys().chain(added);
-        let keys = keys.filter(|(kind, _)| old.can_record(*kind) && new.can_record(*kind));
+        let mut unseen = vec![Kind::Copy, Kind::Fence, Kind::Section];
+        unseen.retain(|&kind| !old.can_record(kind) || !new.can_record(kind));
+        let keys = keys.filter(|(kind, _)| !unseen.contains(kind));
         let compare = |key: &(Kind, String)| {
             let ((before, old_calls), (after, new_calls)) = (old.entry(key), new.entry(key));
             let mut change = Change::new(before, after);
@@ -193,11 +194,16 @@ impl Diff {
         Diff { old, new, run_time, kernel_time, entries }
     }
 
+    pub fn has_ranks(&self) -> bool {
+        self.old.has_ranks() || self.new.has_ranks()
+    }
+
     /// What got slower by more than `limit_percent` and more than its noise: the two totals, and
     /// the entries that take at least `min_share_percent` of the new run time.
     pub fn regressions(&self, limit_percent: f64, min_share_percent: f64) -> Vec<(&str, &Change)> {
         let entries = self.entries.iter().map(|entry| (entry.name.as_str(), &entry.change));
-        let share = |change: &Change| percent(change.new.mean, self.run_time.new.mean);
+        let whole = self.new.summary.mean(self.new.summary.whole_seconds());
+        let share = |change: &Change| percent(change.new.mean, whole);
         [("run time", &self.run_time), ("time in kernels", &self.kernel_time)]
             .into_iter()
             .chain(entries.filter(|(_, change)| share(change) >= min_share_percent))

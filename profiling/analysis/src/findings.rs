@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
-use crate::shorten;
+use crate::headline::{mean_volume, per_rank};
+use crate::{labels, shorten};
+use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::memory::{Amount, Site};
 use kp_profile::text::{counted, duration, percent, printable, size};
-use kp_profile::{Kind, Node, NodeId, Summary, UNLABELLED, copy};
+use kp_profile::{Kind, Node, NodeId, Summary};
 
 /// Calls or allocations on each rank from which on something is taken to be in a loop.
 const REPEATED: u64 = 100;
@@ -36,7 +38,8 @@ pub struct Finding {
 
 /// At most one for each topic. Needs the flat view.
 pub fn find(summary: &Summary) -> Vec<Finding> {
-    let evidence = Evidence { summary, ranks: summary.processes.max(1).into() };
+    let (ranks, volumes) = (summary.processes.max(1).into(), Volumes::of(summary));
+    let evidence = Evidence { summary, ranks, volumes };
     let findings = [
         (Topic::Imbalance, evidence.imbalance()),
         (Topic::ShortKernels, evidence.short_kernels()),
@@ -50,13 +53,14 @@ pub fn find(summary: &Summary) -> Vec<Finding> {
 struct Evidence<'a> {
     summary: &'a Summary,
     ranks: u64,
+    volumes: Volumes<'a>,
 }
 
 /// Rows of the flat view that together take a share of the run worth speaking of.
 struct Group<'a> {
     count: u64,
     calls: u64,
-    bytes: f64,
+    volume: Volume,
     percent: f64,
     longest: &'a Node,
 }
@@ -73,7 +77,7 @@ impl Evidence<'_> {
         let group = Group {
             count: rows.len() as u64,
             calls: rows.iter().fold(0, |calls, row| row.stats.calls.saturating_add(calls)),
-            bytes: rows.iter().map(|row| row.stats.bytes as f64).sum(),
+            volume: rows.iter().fold(Volume::Unstated, |sum, row| sum.plus(self.volumes.at(row))),
             percent: percent(seconds, self.summary.whole_seconds()).min(100.0),
             longest: rows.iter().max_by(|a, b| a.stats.seconds.total_cmp(&b.stats.seconds))?,
         };
@@ -85,7 +89,7 @@ impl Evidence<'_> {
     }
 
     fn imbalance(&self) -> Option<String> {
-        let Summary { flat, processes, seconds, .. } = self.summary;
+        let Summary { flat, processes, .. } = self.summary;
         let lag = |id: NodeId| flat.spread(id).max - flat.spread(id).mean(*processes);
         let (id, kernel) = (flat.tree.iter())
             .filter(|(_, node)| node.kind.is_kernel())
@@ -93,12 +97,13 @@ impl Evidence<'_> {
                 flat.spread(*id).imbalance_percent(*processes) >= MIN_IMBALANCE_PERCENT
             })
             .max_by(|a, b| lag(a.0).total_cmp(&lag(b.0)))?;
-        let (spread, share) = (flat.spread(id), percent(lag(id), seconds.max));
+        let whole = self.summary.mean(self.summary.whole_seconds());
+        let (spread, share) = (flat.spread(id), percent(lag(id), whole));
         // Snapshots are taken at different moments, which would pass for imbalance.
         (share >= MIN_PERCENT && lag(id) >= MIN_LAG_SECONDS && self.summary.partial == 0).then(|| {
             format!(
                 "Imbalance: {} takes {} on rank {} and {} on average. The difference is {share:.0}% \
-                 of the run.",
+                 of the mean run time.",
                 self.name(kernel),
                 duration(spread.max),
                 spread.max_rank,
@@ -126,15 +131,16 @@ impl Evidence<'_> {
 
     fn short_kernels(&self) -> Option<String> {
         let launch = self.launch_seconds();
-        let short = self.group(|node, _| {
+        let short = self.group(|node, name| {
             node.kind.is_kernel()
+                && !labels::is_from_kokkos(name)
                 && node.stats.calls >= REPEATED * self.ranks
                 && node.stats.seconds_per_call() < launch
         })?;
         Some(format!(
             "Short kernels: {} of {} that average under {}, about what a launch costs, take {:.0}% \
              of the run; most is {}, at {} a call. Fuse them or give each more work.",
-            counted(short.calls, "call"),
+            per_rank(self.summary, short.calls, "call"),
             counted(short.count, "kernel"),
             duration(launch),
             short.percent,
@@ -147,16 +153,18 @@ impl Evidence<'_> {
         let copies = self.group(|node, name| {
             node.kind == Kind::Copy
                 && node.stats.calls >= REPEATED * self.ranks
-                && copy::parts(name).is_some_and(|(_, from, to)| from != to)
+                && copy::parts(name)
+                    .is_some_and(|(_, from, to)| copy::moves_data(from) && from != to)
         })?;
+        let moved = mean_volume(self.summary, copies.volume);
         Some(format!(
-            "Repeated copies: {} copies between spaces move {} in {:.0}% of the run; most is {}, \
-             {} times. Keep the data in one space, or copy less often.",
-            copies.calls,
-            size(copies.bytes),
+            "Repeated copies: {} between spaces {} {:.0}% of the run; most is {}, {}. Keep the \
+             data in one space, or copy less often.",
+            per_rank(self.summary, copies.calls, "transfer"),
+            moved.map_or("take".into(), |volume| format!("move {volume} in")),
             copies.percent,
             shorten::fit(&printable(&self.summary.names[copies.longest.name]), NAME_WIDTH),
-            copies.longest.stats.calls,
+            per_rank(self.summary, copies.longest.stats.calls, "time"),
         ))
     }
 
@@ -164,6 +172,7 @@ impl Evidence<'_> {
         let Summary { memory, top_down, names, .. } = self.summary;
         let is_churned = |site: &&Site| {
             site.allocated.bytes > 0
+                && !labels::is_from_kokkos(&names[site.name])
                 && site.allocated.count.saturating_sub(site.live.count) >= REPEATED * self.ranks
         };
         // Many Views of one label that live side by side are freed too, but all are at the peak.
@@ -178,23 +187,25 @@ impl Evidence<'_> {
         sites.iter().for_each(|site| total.add(site.allocated));
         let place = top_down.tree.lineage(worst.node).next();
         Some(format!(
-            "Allocation in a loop: {} allocated and freed {} times, {} in all; most is {}{}, {} \
-             times. Allocate once and reuse.",
+            "Allocation in a loop: {} allocated and freed {}, {} in all; most is {}{}, {}. \
+             Allocate once and reuse.",
             if sites.len() == 1 {
                 "1 View is".into()
             } else {
                 format!("{} Views are", sites.len())
             },
-            total.count,
-            size(total.bytes as f64),
+            per_rank(self.summary, total.count, "time"),
+            size(self.summary.mean(total.bytes as f64)),
             named(&names[worst.name]),
             place.map_or(String::new(), |node| format!(" in {}", self.name(node))),
-            worst.allocated.count,
+            per_rank(self.summary, worst.allocated.count, "time"),
         ))
     }
 
     fn unlabelled(&self) -> Option<String> {
-        let kernels = self.group(|node, name| node.kind.is_kernel() && is_type_name(name))?;
+        let kernels = self.group(|node, name| {
+            node.kind.is_kernel() && labels::is_type(name) && !labels::is_from_kokkos(name)
+        })?;
         Some(format!(
             "Unlabelled kernels: {:.0}% of the run is in {} that only the functor's type names; \
              most is {}. Pass a label as the first argument.",
@@ -203,15 +214,4 @@ impl Evidence<'_> {
             self.name(kernels.longest),
         ))
     }
-}
-
-/// Kokkos names an unlabelled kernel after its functor. A plain class name could as well be a
-/// label, so only lambdas and templates in a namespace count.
-fn is_type_name(name: &str) -> bool {
-    let is_lambda =
-        ["{lambda(", "<lambda(", "(lambda at ", "::$_"].iter().any(|m| name.contains(m));
-    let is_template = name.split_once('<').is_some_and(|(class, _)| {
-        class.contains("::") && !class.contains([' ', '[']) && !class.starts_with("Kokkos::")
-    });
-    name == UNLABELLED || is_lambda || is_template && name.contains('>')
 }

@@ -3,5 +3,7 @@
 
 pub mod diff;
 pub mod findings;
+pub mod headline;
+mod labels;
 pub mod shorten;
 pub mod terminal;

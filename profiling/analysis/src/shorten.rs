@@ -1,7 +1,11 @@
 //! Fits template names into a column without making two of them look alike.
 
+use std::borrow::Cow;
+
 use hashbrown::HashMap;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::labels::unwrapped;
 
 const GAP: &str = "...";
 /// Below this there is no room for a start, a difference and a number.
@@ -40,14 +44,19 @@ pub fn shorten(names: &[impl AsRef<str>], width: usize) -> Vec<String> {
     names.iter().map(|name| shown[name.as_ref()].clone()).collect()
 }
 
-/// Gives up the namespaces inside template arguments, then the arguments from the innermost
-/// outwards, then the leading namespaces or else the middle of the name.
+/// Gives up Kokkos's wrappers, the namespaces inside template arguments, the arguments from the
+/// innermost outwards, the parameters of functions, and then the leading namespaces or else the
+/// middle of the name.
 pub fn fit(name: &str, width: usize) -> String {
     let width = width.max(MIN_WIDTH);
     if name.width() <= width {
         return name.into();
     }
-    let bare = without_inner_namespaces(name);
+    let own = unwrapped(name);
+    if own.width() <= width {
+        return own.into();
+    }
+    let bare = without_inner_namespaces(&own.replace("(anonymous namespace)::", ""));
     let mut text = String::new();
     for depth in [usize::MAX, 3, 2, 1, 0] {
         text = collapsed(&bare, depth);
@@ -55,11 +64,16 @@ pub fn fit(name: &str, width: usize) -> String {
             return text;
         }
     }
+    text = without_parameters(&text);
+    if text.width() <= width {
+        return text;
+    }
     let room = width - GAP.len();
-    let is_qualified = |start: &str| start.chars().all(|c| is_word(c) || c == ':');
+    let is_qualified = |start: &str| start.chars().all(|c| is_word(c) || ":<.>".contains(c));
     let cuts = text.match_indices("::").map(|(at, _)| text.split_at(at + 2));
-    let mut rests =
-        cuts.take_while(|(start, _)| is_qualified(start)).map(|(_, rest)| rest).take(16);
+    // A lambda is known by the function that holds it.
+    let cuts = cuts.take_while(|(start, rest)| is_qualified(start) && rest.starts_with(is_word));
+    let mut rests = cuts.map(|(_, rest)| rest).take(16);
     if let Some(rest) = rests.find(|rest| rest.width() <= room) {
         return format!("{GAP}{rest}");
     }
@@ -84,6 +98,21 @@ fn without_inner_namespaces(name: &str) -> String {
     bare
 }
 
+/// `solve(int, Mesh&)::{lambda(int)#1}` becomes `solve()::{lambda()#1}`.
+fn without_parameters(name: &str) -> String {
+    let mut text = String::new();
+    let mut depth = 0;
+    for c in name.chars() {
+        depth -= usize::from(c == ')' && depth > 0);
+        let opens = c == '(' && (depth > 0 || text.ends_with(|c| is_word(c) || c == '>'));
+        if depth == 0 {
+            text.push(c);
+        }
+        depth += usize::from(opens);
+    }
+    if depth == 0 { text } else { name.into() }
+}
+
 fn step(depth: usize, c: char) -> usize {
     match c {
         '<' => depth + 1,
@@ -96,14 +125,15 @@ fn step(depth: usize, c: char) -> usize {
 fn collapsed(name: &str, kept: usize) -> String {
     let mut text = String::new();
     let mut depth = 0;
-    for c in name.chars() {
+    for (at, c) in name.char_indices() {
         let before = depth;
         depth = step(before, c);
         if before.min(depth) <= kept {
             text.push(c);
         }
         if before <= kept && depth > kept {
-            text.push_str(GAP);
+            // GCC spells a lambda as `<lambda(int)>`.
+            text.push_str(if name[at..].starts_with("<lambda(") { "lambda" } else { GAP });
         }
     }
     // A `<` that never closes is a comparison, not a template.
@@ -111,24 +141,27 @@ fn collapsed(name: &str, kept: usize) -> String {
 }
 
 /// Shows the start of each name, and the place where it parts from the one most like it.
-fn tell_apart<'a>(sorted: &[&'a str], width: usize) -> Vec<(&'a str, String)> {
-    let distinguish = |(place, &name): (usize, &&'a str)| {
+fn tell_apart<'a>(names: &[&'a str], width: usize) -> Vec<(&'a str, String)> {
+    let own = |name: &'a str| if name.width() <= width { name.into() } else { unwrapped(name) };
+    let mut sorted: Vec<_> = names.iter().map(|&name| (own(name), name)).collect();
+    sorted.sort_unstable();
+    let distinguish = |(place, (name, whole)): (usize, &(Cow<str>, &'a str))| {
         if name.width() <= width {
-            return (name, name.to_owned());
+            return (*whole, name.to_string());
         }
         let neighbours = [place.wrapping_sub(1), place + 1].map(|other| sorted.get(other));
-        let shared = neighbours.iter().flatten().map(|other| shared_bytes(name, other)).max();
+        let shared = neighbours.iter().flatten().map(|other| shared_bytes(name, &other.0)).max();
         let shared = &name[..shared.unwrap_or(0)];
         let word = &shared[shared.trim_end_matches(is_word).len()..];
         let from = shared.len() - tail(word, width / 4).len();
         let start = head(name, width / 3);
         let text = match from <= start.len() {
-            true => name.to_owned(),
+            true => name.to_string(),
             false => format!("{start}{GAP}{}", &name[from..]),
         };
         match text.width() <= width {
-            true => (name, text),
-            false => (name, format!("{}{GAP}", head(&text, width - GAP.len()))),
+            true => (*whole, text),
+            false => (*whole, format!("{}{GAP}", head(&text, width - GAP.len()))),
         }
     };
     sorted.iter().enumerate().map(distinguish).collect()

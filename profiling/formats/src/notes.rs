@@ -1,18 +1,16 @@
 //! What a reader must know before trusting a report's numbers. Every layout prints these.
 
 use kp_profile::text::{counted, duration, general, quoted};
-use kp_profile::{Ending, OpenSpan, Process, Summary};
+use kp_profile::{OpenSpan, Process, STACK_SOURCE, Summary};
 
 /// How many open spans of one thread are named; those in the middle give way.
 const MAX_NAMED: usize = 8;
+const OMITTED: &str = "are not counted as kernels. Their time stays with the region around them.";
 
 pub fn caveats(summary: &Summary) -> Vec<String> {
     let mut notes = summary.notes.clone();
     let first = &summary.first;
     match (summary.partial, summary.processes) {
-        (0, _) if first.ending == Ending::Exited => {
-            notes.push("The program exited without Kokkos::finalize.".into());
-        }
         (0, _) => {}
         (_, 1) => notes.push(format!(
             "PARTIAL: a snapshot taken {} into a run that was killed or is still going.",
@@ -22,6 +20,13 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
             "PARTIAL: {partial} of {all} ranks were killed or are still going; their last snapshots are used."
         )),
     }
+    match (summary.exited, summary.processes) {
+        (0, _) => {}
+        (some, all) if some < all => {
+            notes.push(format!("{some} of {all} ranks exited without Kokkos::finalize."));
+        }
+        _ => notes.push("The program exited without Kokkos::finalize.".into()),
+    }
     notes.extend(summary.unfinished.iter().flat_map(open_spans));
     if let Some(percent) = first.sampled_percent {
         notes.push(format!(
@@ -30,7 +35,10 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         ));
     }
     if first.filtered {
-        notes.push("Filtered: kernels that the filter dropped are not counted.".into());
+        notes.push(format!("Filtered: kernels that the filter dropped {OMITTED}"));
+    }
+    if first.tool == STACK_SOURCE {
+        notes.push(format!("From the stack's report: kernels below its threshold {OMITTED}"));
     }
     if first.untimed {
         notes.push("Memory only: nothing was timed.".into());
@@ -45,7 +53,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     if whole > summary.seconds.sum * 1.01 {
         notes.push(format!(
             "The recorded time ({}) is above the run time, as when threads overlap; shares are of the former.",
-            duration(whole)
+            duration(summary.mean(whole))
         ));
     }
     notes

@@ -6,6 +6,7 @@
 
 mod combine;
 pub mod copy;
+mod coverage;
 mod demangle;
 mod device;
 pub mod memory;
@@ -19,7 +20,7 @@ mod view;
 pub use demangle::{UNLABELLED, display_name};
 pub use device::{DEVICE_SECONDS, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
 pub use names::{NameId, Names, widen_hash};
-pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile};
+pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};
 pub use summary::{Summary, Totals, Views};
 pub use tree::{Children, Kind, MAX_DEPTH, Node, NodeId, Stats, Tree, is_duration};
 pub use view::{Spread, View};

@@ -100,13 +100,15 @@ impl Memory {
         index
     }
 
-    /// What the program never freed, largest first. Kokkos's own scratch memory is left out: it
-    /// is freed after the tools are finalized.
-    pub fn never_freed(&self, names: &Names) -> Vec<&Site> {
-        let is_scratch =
-            |name: &str| name.starts_with("Kokkos::") && name.to_lowercase().contains("scratch");
-        let leaked = |site: &&Site| site.live.bytes > 0 && !is_scratch(&names[site.name]);
-        let mut sites: Vec<_> = self.sites.iter().filter(leaked).collect();
+    /// What the program had not freed, largest first. Kokkos's own buffers are left out: they are
+    /// freed after the tools are finalized.
+    pub fn still_live(&self, names: &Names) -> Vec<&Site> {
+        let is_kokkos_own = |name: &str| {
+            let marks = ["scratch", "uniquetoken", "usmobjectmem"];
+            name.starts_with("Kokkos::") && marks.iter().any(|it| name.to_lowercase().contains(it))
+        };
+        let is_held = |site: &&Site| site.live.bytes > 0 && !is_kokkos_own(&names[site.name]);
+        let mut sites: Vec<_> = self.sites.iter().filter(is_held).collect();
         sites.sort_by_key(|site| std::cmp::Reverse(site.live.bytes));
         sites
     }

@@ -9,6 +9,8 @@ use crate::{DeviceUse, Kind, Names, Tree};
 
 /// The `tool` of a profile that was read from a file with no nesting in it.
 pub const FLAT_SOURCE: &str = "flat file";
+/// The same for the stack's text or JSON, which leaves out entries below its threshold.
+pub const STACK_SOURCE: &str = "stack report";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
@@ -35,6 +37,8 @@ pub struct Process {
     pub ranks: Option<u32>,
     pub command: Vec<String>,
     pub metadata: BTreeMap<String, String>,
+    /// That of Kokkos's tools interface. Profiles of format 1 and imported ones have none.
+    pub interface_version: Option<u64>,
     pub started_unix_seconds: f64,
     /// From the tool's start to the moment of this profile.
     pub seconds: f64,

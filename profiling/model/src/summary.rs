@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::memory::{Memory, Site};
+use crate::memory::Memory;
 use crate::view::invert;
 use crate::{DeviceTotals, Ending, Kind, Names, Process, Profile, Spread, Tree, View};
 
@@ -37,11 +37,14 @@ pub struct Totals {
 impl Totals {
     pub fn of(tree: &Tree) -> Totals {
         let kernels = tree.iter().filter(|(_, node)| node.kind.is_kernel());
+        // Own times, since a sampler's estimates can outweigh the region that holds them.
+        let own = tree.self_seconds();
+        let structural = tree.iter().filter(|(_, node)| node.kind.is_structural());
         Totals {
             kernel_calls: kernels
                 .fold(0, |calls, (_, node)| calls.saturating_add(node.stats.calls)),
             kernel_seconds: tree.seconds_in(Kind::is_kernel),
-            recorded_seconds: tree.seconds_in(Kind::is_structural),
+            recorded_seconds: structural.map(|(id, _)| own[id.index()]).sum(),
         }
     }
 
@@ -61,6 +64,9 @@ pub struct Summary {
     pub high_water_kb: Spread,
     /// How many of the processes gave only a snapshot.
     pub partial: u32,
+    /// How many ended without `Kokkos::finalize`.
+    #[serde(default)]
+    pub exited: u32,
     pub missed_fences: u64,
     /// The lowest ranks among those that had something open.
     pub unfinished: Vec<Process>,
@@ -80,7 +86,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(profile: Profile, views: Views) -> Summary {
+    pub fn new(mut profile: Profile, views: Views) -> Summary {
+        profile.classify_copies();
         let Profile { process, names, mut tree, mut memory } = profile;
         let device = process.device.map(|used| DeviceTotals::apply(used, &mut tree));
         let rank = process.rank.unwrap_or(0);
@@ -104,6 +111,7 @@ impl Summary {
             seconds: Spread::of_one(process.seconds, rank),
             high_water_kb: Spread::of_one(process.high_water_kb as f64, rank),
             partial: u32::from(process.ending == Ending::Partial),
+            exited: u32::from(process.ending == Ending::Exited),
             missed_fences: process.missed_fences,
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
             first: process,
@@ -137,6 +145,7 @@ impl Summary {
         self.seconds.merge(&other.seconds);
         self.high_water_kb.merge(&other.high_water_kb);
         self.partial += other.partial;
+        self.exited += other.exited;
         self.missed_fences = self.missed_fences.saturating_add(other.missed_fences);
         self.unfinished.extend(other.unfinished);
         self.unfinished.sort_by_key(|process| process.rank);
@@ -166,17 +175,13 @@ impl Summary {
         self.seconds.sum.max(recorded)
     }
 
-    /// What was never freed, largest first. What is live in a program that did not reach its end
-    /// is no leak.
-    pub fn leaks(&self) -> Vec<&Site> {
-        match self.partial == 0 && self.first.ending == Ending::Finalized {
-            true => self.memory.never_freed(&self.names),
-            false => Vec::new(),
-        }
+    /// A sum over processes, for one of them.
+    pub fn mean(&self, total: f64) -> f64 {
+        total / f64::from(self.processes.max(1))
     }
 
-    /// Whether the source was one of upstream's flat files, which do not tell what ran inside what.
-    pub fn is_flat_only(&self) -> bool {
-        self.first.tool == crate::FLAT_SOURCE
+    /// Whether every process reached `Kokkos::finalize`. Only then is what is still live a leak.
+    pub fn is_finalized(&self) -> bool {
+        self.partial == 0 && self.exited == 0
     }
 }

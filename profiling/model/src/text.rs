@@ -22,16 +22,21 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
         return text.into();
     }
-    let mut escaped = String::new();
-    for c in text.chars() {
-        // The ranges hold the line separators and the marks that reorder text.
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            escaped.extend(c.escape_default());
-        } else {
-            escaped.push(c);
-        }
+    escaped(text, |c| c.escape_default().to_string())
+}
+
+/// Replaces each control character, line separator and mark that reorders text.
+pub fn escaped(text: &str, spelling: impl Fn(char) -> String) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
     }
-    escaped.into()
+    let mut inert = String::new();
+    for c in text.chars() {
+        if is_active(c) { inert.push_str(&spelling(c)) } else { inert.push(c) }
+    }
+    inert.into()
 }
 
 /// A label in quotes for a message, cut to a length that suits one line.
@@ -42,9 +47,13 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
-/// A JSON string, with its quotes.
+/// A JSON string, with its quotes. JSON itself lets pass some of what drives a terminal.
 pub fn json_string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    let json = serde_json::Value::from(text).to_string();
+    match text.bytes().all(|byte| byte < 0x7f) {
+        true => json,
+        false => escaped(&json, |c| format!("\\u{:04x}", u32::from(c))).into(),
+    }
 }
 
 /// 0 for a share of nothing.
@@ -156,6 +165,14 @@ pub fn quantity(value: f64) -> String {
 fn three_digits(value: f64, unit: &str) -> String {
     let decimals = usize::from(value.abs() < 99.95) + usize::from(value.abs() < 9.995);
     format!("{value:.decimals$} {unit}")
+}
+
+/// A mean of counts: whole, or with three digits where a rounded one would mislead.
+pub fn mean_count(mean: f64) -> String {
+    match mean {
+        _ if mean >= 99.95 || mean.fract() == 0.0 => format!("{mean:.0}"),
+        _ => general(format!("{mean:.2e}").parse().unwrap_or(mean)),
+    }
 }
 
 /// `1 call`, `2 calls`.

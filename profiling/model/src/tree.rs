@@ -229,6 +229,12 @@ impl Tree {
         *first
     }
 
+    /// Siblings may then share a name, which merging and the flat view add up.
+    pub(crate) fn rename(&mut self, id: NodeId, name: NameId) {
+        self[id].name = name;
+        self.index = ChildIndex::default();
+    }
+
     pub fn counter_names(&self) -> impl Iterator<Item = &str> {
         self.counters.keys().map(String::as_str)
     }

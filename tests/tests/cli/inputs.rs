@@ -124,7 +124,7 @@ fn timer_files_of_unknown_runs_are_added_up_with_a_note() {
     Tool::new("kernel_timer").dir(first.dir()).run(three_calls());
     let output = try_kp(first.dir(), "report .").assert_ok();
     assert_has(&output.stdout, "The 2 files name neither run nor rank");
-    assert_has(&output.stdout, "(6 calls)");
+    assert_has(&output.stdout, "(3 calls a rank)");
     assert_has(
         &output.stderr,
         "left out 1 .dat file that the timer did not name, such as ./mesh.dat",

@@ -45,7 +45,7 @@ fn either_order_gives_one_merged_report_run_after_run() {
 fn two_runs_within_one_launch_stay_apart() {
     let twice = shell("kp run -- \"$@\"; kp run -- \"$@\"").then(Script::new().kernel("axpy"));
     let output = Tool::none().run(Mpi::Mpich.launch(3, twice));
-    assert_eq!(output.stdout.matches("(3 calls)").count(), 2, "{output}");
+    assert_eq!(output.stdout.matches("(1 call a rank)").count(), 2, "{output}");
 }
 
 #[test]
@@ -104,5 +104,5 @@ fn the_settings_reach_another_node_under_open_mpi_beside_the_users_own() {
     let tool = Tool::none().env("OWN", "own").env("UNRELATED", "x").env("KP_INCLUDE", "axpy");
     let output = tool.run(kp_run("", mpirun.then(program)));
     assert_has(&output.stdout, "[own]\n");
-    assert_one_report(&output, "(6 calls)");
+    assert_one_report(&output, "(3 calls a rank)");
 }

@@ -2,12 +2,14 @@
 
 mod diff;
 mod doctor;
+mod figures;
 mod help;
 mod inputs;
 mod jobs;
 mod reader;
 mod report;
 mod run;
+mod shares;
 mod top;
 
 use std::path::Path;

@@ -80,7 +80,10 @@ fn the_delimiter_and_the_fixed_width_are_as_in_kokkos_tools() {
 fn each_of_the_sample_layouts_gives_its_figures() {
     let Some(samples) = sample("kokkos-tools") else { return };
     assert_has(&kp(&samples, "report dem-0.dat"), "(29687 calls)");
-    assert_has(&kp(&samples, "report dem-0.dat dem-1.dat"), "84.1% in kernels (59374 calls)");
+    assert_has(
+        &kp(&samples, "report dem-0.dat dem-1.dat"),
+        "84.1% in kernels (29687 calls a rank)",
+    );
     assert_has(
         &kp(&samples, "report dem-kp_json_writer.json"),
         "1.61 s: 84.1% in kernels (59374 calls)",

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{Options, Row, Table, write_wrapped};
 use crate::diff::{Change, Diff, Entry, Side, Verdict};
 use kp_formats::notes;
-use kp_profile::text::{counted, duration, quantity};
+use kp_profile::text::{counted, duration, mean_count, quantity};
 
 const USUAL_ROWS: usize = 15;
 
@@ -23,7 +23,11 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
         let columns = [&["change", "percent"], noise, &["old", "new"], further].concat();
         Table { optional: &["kind", "old", "calls"], ..Table::new(title, &columns) }
     };
-    let totals = [("run time", &diff.run_time), ("time in kernels", &diff.kernel_time)];
+    let names = match diff.has_ranks() {
+        true => ["run time of the slowest rank", "time in kernels, mean over ranks"],
+        false => ["run time", "time in kernels"],
+    };
+    let totals = names.into_iter().zip([&diff.run_time, &diff.kernel_time]);
     let totals = table("Totals", &[]).with_rows(totals, usize::MAX, |(name, change)| {
         let within = knows_noise && change.verdict == Verdict::Same;
         Row::new(cells(change), format!("{name}{}", if within { " (within noise)" } else { "" }))
@@ -52,7 +56,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
 
 fn describe(title: &str, side: &Side) -> impl Iterator<Item = String> {
     let mut line = format!("{title}: {}", counted(side.runs().into(), "run"));
-    if side.summary.processes > side.runs() {
+    if side.has_ranks() {
         let ranks = f64::from(side.summary.processes) / f64::from(side.runs());
         line += &format!(" of {} ranks; entries are means over ranks", quantity(ranks));
     }
@@ -73,7 +77,7 @@ fn cells(change: &Change) -> Vec<String> {
 }
 
 fn row(entry: &Entry) -> Row {
-    let [old, new] = [entry.old_calls, entry.new_calls].map(|calls| format!("{:.0}", calls.ceil()));
+    let [old, new] = [entry.old_calls, entry.new_calls].map(mean_count);
     let calls = if old == new { new } else { format!("{old} -> {new}") };
     Row::new(
         cells(&entry.change).into_iter().chain([calls, entry.kind.as_str().into()]),

@@ -5,13 +5,13 @@ use hashbrown::HashMap;
 use super::{Report, Row, Table, share};
 use kp_profile::memory::{Peak, Site};
 use kp_profile::text::size;
-use kp_profile::{Kind, Spread};
+use kp_profile::{Kind, Spread, Summary};
 
 impl Report<'_> {
     pub(super) fn memory(&self, limit: usize) -> Vec<Table> {
         let mut tables = self.peaks(limit);
         tables.extend(self.spaces().into_iter().map(|peak| self.region_peaks(peak, limit)));
-        tables.push(self.never_freed(limit));
+        tables.push(self.still_live(limit));
         tables
     }
 
@@ -49,15 +49,22 @@ impl Report<'_> {
         let mut regions: Vec<_> = by_name.into_iter().collect();
         regions.retain(|&(name, bytes)| bytes > 0 && self.wants(name));
         regions.sort_unstable_by_key(|&(name, bytes)| (!bytes, name));
-        let title = format!("Peak of {} memory in each region that allocates", space.name);
+        let ranks = if self.has_ranks() { " (most on any rank)" } else { "" };
+        let title = format!("Peak of {} memory in each region that allocates{ranks}", space.name);
         Table::new(title, &["peak", "share"]).with_rows(regions, limit, |(name, bytes)| {
             Row::new([size(bytes as f64), share(bytes as f64, space.bytes as f64)], name)
         })
     }
 
-    pub(super) fn never_freed(&self, limit: usize) -> Table {
-        let leaks = self.summary.leaks().into_iter().filter(|site| self.wants_site(site));
-        let title = if self.has_ranks() { "Never freed (all ranks)" } else { "Never freed" };
+    pub(super) fn still_live(&self, limit: usize) -> Table {
+        let Summary { memory, names, partial, .. } = self.summary;
+        let leaks = memory.still_live(names).into_iter().filter(|site| self.wants_site(site));
+        let title = match partial {
+            _ if self.summary.is_finalized() => "Never freed",
+            0 => "Live at the end",
+            _ => "Live at the last snapshot",
+        };
+        let title = format!("{title}{}", if self.has_ranks() { " (sum over ranks)" } else { "" });
         Table::new(title, &["size", "count", "space"]).with_rows(leaks, limit, |site| {
             let space = kp_profile::text::printable(&self.summary.names[site.space]).into_owned();
             let cells = [size(site.live.bytes as f64), site.live.count.to_string(), space];

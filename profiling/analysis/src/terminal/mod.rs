@@ -12,9 +12,10 @@ use std::io::{self, Write};
 pub use self::changes::write_diff;
 use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
+use crate::headline::{Division, per_rank};
 use crate::{findings, shorten};
 use kp_formats::notes;
-use kp_profile::text::{counted, duration, percent, printable, size};
+use kp_profile::text::{duration, mean_count, percent, printable, size};
 use kp_profile::{Kind, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,24 +87,31 @@ impl<'a> Report<'a> {
 
     /// What ran, and how its time divides.
     pub fn write_heading(&self, out: &mut impl Write) -> io::Result<()> {
-        let Summary { first, seconds, processes, top_down, .. } = self.summary;
+        let Summary { first, seconds, processes, .. } = self.summary;
         if !first.command.is_empty() {
             let command = printable(&first.command.join(" ")).into_owned();
             writeln!(out, "{}", shorten::fit(&command, self.options.width.unwrap_or(usize::MAX)))?;
         }
-        let mut line = duration(seconds.max);
+        let mut line = duration(self.mean(seconds.sum));
         if *processes > 1 {
-            line += &format!(" on {processes} ranks");
+            let (most, rank) = (duration(seconds.max), seconds.max_rank);
+            line += &format!(" on {processes} ranks (mean; slowest {most}, rank {rank})");
         }
         if !first.untimed {
-            let kernels = self.summary.kernel_seconds();
-            let kokkos = top_down.tree.seconds_in(|kind| kind.is_kernel() || kind == Kind::Copy);
-            let calls = counted(self.summary.kernel_calls(), "call");
-            line += &format!(": {} in kernels ({calls})", self.share(kernels));
-            if kokkos > kernels {
-                line += &format!(", {} in copies", self.share(kokkos - kernels));
+            if self.whole_seconds > seconds.sum * 1.01 {
+                line += &format!(", {} recorded", duration(self.mean(self.whole_seconds)));
             }
-            line += &format!(", {} elsewhere", self.share(self.whole_seconds - kokkos));
+            let division @ Division { kernels, copies, rest, .. } = Division::of(self.summary);
+            let calls = per_rank(self.summary, self.summary.kernel_calls(), "call");
+            line += &format!(": {kernels:.1}% in kernels ({calls})");
+            if copies > 0.0 {
+                line += &format!(", {copies:.1}% in copies");
+                line.extend(division.overlap().map(|overlap| format!(" ({overlap})")));
+            }
+            line += &match self.summary.omits_kernels() {
+                true => format!(", {rest:.1}% in unlisted kernels and all else"),
+                false => format!(", {rest:.1}% elsewhere"),
+            };
         }
         write_wrapped(out, &line, "  ", self.options.width)
     }
@@ -124,11 +132,34 @@ impl<'a> Report<'a> {
             Part::Memory => (self.memory(limit), "allocations"),
         };
         if tables.iter().all(|table| table.rows.is_empty()) {
-            let why = if self.options.filter.is_some() { " to match the filter" } else { "" };
-            writeln!(out, "\nThis profile has no {absent}{why}.")?;
+            writeln!(out)?;
+            write_wrapped(out, &self.why_empty(part, absent), "", self.options.width)?;
         }
         self.write_tables(out, &tables)?;
         if part == Part::Memory { self.write_high_water(out) } else { Ok(()) }
+    }
+
+    fn why_empty(&self, part: Part, absent: &str) -> String {
+        let summary = self.summary;
+        let is_recorded = match part {
+            Part::Ranks => true,
+            Part::Memory => summary.tool_follows_memory() || !summary.memory.sites.is_empty(),
+            Part::TopDown | Part::BottomUp if summary.is_flat_only() => false,
+            Part::Copies => summary.tool_times(Kind::Copy),
+            Part::Fences => summary.tool_times(Kind::Fence),
+            Part::Sections => summary.tool_times(Kind::Section),
+            _ => summary.tool_times(Kind::For),
+        };
+        if part == Part::Fences && summary.kokkos_hides_fences() {
+            "This version of Kokkos does not report fences to tools.".into()
+        } else if !is_recorded {
+            let tool = printable(&summary.first.tool);
+            format!("The source of this profile ({tool}) tells of no {absent}; the stack does.")
+        } else if self.options.filter.is_some() {
+            format!("This profile has no {absent} to match the filter.")
+        } else {
+            format!("This profile has no {absent}.")
+        }
     }
 
     fn write_overview(&self, out: &mut impl Write) -> io::Result<()> {
@@ -146,7 +177,7 @@ impl<'a> Report<'a> {
         tables.extend(matters(Kind::Fence).then(|| self.fences(few)));
         let holders = if self.summary.first.untimed { self.limit(OVERVIEW_KERNELS) } else { few };
         tables.extend(self.peaks(holders));
-        tables.push(self.never_freed(few));
+        tables.extend(self.summary.is_finalized().then(|| self.still_live(few)));
         self.write_tables(out, &tables)?;
         self.write_high_water(out)?;
         self.write_findings(out, "")
@@ -188,13 +219,12 @@ impl<'a> Report<'a> {
         self.summary.processes > 1
     }
 
-    /// Rounded up, so that a rare call still shows.
-    fn per_rank(&self, count: u64) -> u64 {
-        count.div_ceil(self.summary.processes.max(1).into())
+    fn mean_calls(&self, calls: u64) -> String {
+        if self.has_ranks() { mean_count(self.mean(calls as f64)) } else { calls.to_string() }
     }
 
     fn mean(&self, total: f64) -> f64 {
-        total / f64::from(self.summary.processes.max(1))
+        self.summary.mean(total)
     }
 
     /// The title of a table whose figures are for each rank.

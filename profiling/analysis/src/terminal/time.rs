@@ -170,7 +170,7 @@ impl Report<'_> {
         let mut cells = vec![
             duration(self.mean(stats.seconds)),
             self.share(stats.seconds),
-            self.per_rank(stats.calls).to_string(),
+            self.mean_calls(stats.calls),
             duration(extra_seconds),
         ];
         if self.has_ranks() {

@@ -3,18 +3,31 @@
 use std::collections::BTreeMap;
 
 use super::{Report, Row, Table};
+use crate::headline::mean_volume;
+use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::text::{duration, size};
-use kp_profile::{Kind, Stats, copy};
+use kp_profile::{Kind, Stats};
+
+type Transfer = (String, Stats, Volume);
 
 impl Report<'_> {
-    /// One row for each pair of spaces.
+    /// One row for each pair of spaces. Bounds stay apart, so that the rest keeps its bandwidth.
     pub(super) fn routes(&self, limit: usize) -> Table {
-        let mut routes = BTreeMap::<_, Stats>::new();
-        for (name, stats) in self.copy_rows() {
-            let route = copy::parts(name).map(|(_, from, to)| format!("{from} -> {to}"));
-            routes.entry(route.unwrap_or("(unknown spaces)".into())).or_default().add(stats);
+        let mut routes = BTreeMap::new();
+        for (name, stats, volume) in self.copy_rows() {
+            let route = match copy::parts(&name) {
+                Some((_, copy::FILL, to)) => format!("{to}, filled with a value"),
+                Some((_, copy::ITSELF, to)) => format!("{to}, onto itself"),
+                Some((_, from, to)) => format!("{from} -> {to}"),
+                None => "(unknown spaces)".into(),
+            };
+            let key = (route, volume.bound().is_some());
+            let total = routes.entry(key).or_insert((Stats::default(), Volume::Unstated));
+            total.0.add(&stats);
+            total.1 = total.1.plus(volume);
         }
-        let mut routes: Vec<_> = routes.iter().map(|(name, stats)| (&name[..], stats)).collect();
+        let routes = routes.into_iter().map(|((name, _), (stats, volume))| (name, stats, volume));
+        let mut routes: Vec<_> = routes.collect();
         routes.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
         self.transfers("Copies by spaces", routes, limit)
     }
@@ -23,26 +36,24 @@ impl Report<'_> {
         self.transfers("Copies", self.copy_rows(), limit)
     }
 
-    fn copy_rows(&self) -> Vec<(&str, &Stats)> {
+    fn copy_rows(&self) -> Vec<Transfer> {
+        let (volumes, names) = (Volumes::of(self.summary), &self.summary.names);
         let ids = self.flat_rows(|kind| kind == Kind::Copy, &self.options.sort);
         let nodes = ids.into_iter().map(|id| &self.summary.flat.tree[id]);
-        nodes.map(|node| (&self.summary.names[node.name], &node.stats)).collect()
+        nodes.map(|node| (names[node.name].into(), node.stats, volumes.at(node))).collect()
     }
 
-    fn transfers(&self, title: &str, rows: Vec<(&str, &Stats)>, limit: usize) -> Table {
+    fn transfers(&self, title: &str, rows: Vec<Transfer>, limit: usize) -> Table {
         let columns = ["time", "share", "calls", "volume", "bandwidth"];
         let table = Table { optional: &["share"], ..Table::new(self.of_means(title), &columns) };
-        table.with_rows(rows, limit, |(name, stats)| {
-            let bytes = stats.bytes as f64;
+        table.with_rows(rows, limit, |(name, stats, volume)| {
+            let rate = volume.bytes_per_second(stats.seconds);
             let cells = [
                 duration(self.mean(stats.seconds)),
                 self.share(stats.seconds),
-                self.per_rank(stats.calls).to_string(),
-                size(self.mean(bytes)),
-                match bytes > 0.0 && stats.seconds > 0.0 {
-                    true => format!("{}/s", size(bytes / stats.seconds)),
-                    false => "-".into(),
-                },
+                self.mean_calls(stats.calls),
+                mean_volume(self.summary, volume).unwrap_or("-".into()),
+                rate.map_or("-".into(), |rate| format!("{}/s", size(rate))),
             ];
             Row::new(cells, name)
         })

@@ -70,9 +70,20 @@ fn type_names_are_told_from_labels() {
     for name in ["main::{lambda(int)#1}", "App::Flux<double>/App::Tag", "(unlabelled)"] {
         assert!(kernel(name).starts_with("Unlabelled kernels: 50% of the run"), "{name}");
     }
-    for label in ["App::flux", "axpy<double>", "Kokkos::View::initialization [a<b>]"] {
-        assert_eq!(kernel(label), "");
+    for label in ["App::flux", "App::axpy<double>", "KokkosBlas::update<a,b,0>", "App::mix<a,b>/2"]
+    {
+        assert_eq!(kernel(label), "", "{label}");
     }
+}
+
+#[test]
+fn no_finding_asks_for_a_change_inside_kokkos() {
+    let functor = "KokkosBlas::Impl::Dot<Kokkos::View<double*>>";
+    let wrapped = |name| format!("Kokkos::Impl::CombinedFunctorReducer<{name}, Reducer, void>");
+    for name in ["Kokkos::ViewFill-1D", functor, &wrapped(functor)] {
+        assert_eq!(found([run(Kind::For, name, 4_000_000, 4.0)]), "", "{name}");
+    }
+    assert!(found([run(Kind::Reduce, &wrapped("App::Dot"), 1, 4.0)]).starts_with("Unlabelled"));
 }
 
 #[test]

@@ -31,6 +31,18 @@ fn twins_show_where_they_differ() {
     assert_eq!(shorten(&[name("Upwind"), name("Central")], 29), expected);
 }
 
+#[test]
+fn the_programs_own_part_of_a_name_stays() {
+    let reducer = "Kokkos::Impl::FunctorAnalysis<Kokkos::RangePolicy<>, double>::Reducer";
+    let wrapped = |name| format!("Kokkos::Impl::CombinedFunctorReducer<{name}, {reducer}, void>");
+    let lambda =
+        "App::Solver<double, 3>::residual(App::Mesh const&, int)::{lambda(int, double&)#2}";
+    let names =
+        [wrapped("App::Dot") + "/App::Real", wrapped("App::Dot") + "/App::Dual", wrapped(lambda)];
+    let expected = ["App::Dot/App::Real", "App::Dot/App::Dual", "...residual()::{lambda()#2}"];
+    assert_eq!(shorten(&names, 30), expected);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

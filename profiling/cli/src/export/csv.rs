@@ -4,18 +4,20 @@ use std::io::{self, Write};
 
 use hashbrown::HashMap;
 use kp_formats::spreadsheet::cell;
+use kp_profile::copy::Volumes;
 use kp_profile::text::percent;
 use kp_profile::{Kind, NodeId, Summary, View};
 
 const COLUMNS: &str = "name,kind,calls,seconds,self_seconds,percent,seconds_per_call,\
     shortest_call_seconds,longest_call_seconds,bytes,ranks,rank_min_seconds,rank_mean_seconds,\
-    rank_max_seconds,slowest_rank,imbalance_percent";
+    rank_max_seconds,slowest_rank,imbalance_percent,bytes_at_most";
 
 pub fn write_flat(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let (tree, table) = (&summary.top_down.tree, Table::new(summary, &summary.flat));
-    let mut own = HashMap::<_, f64>::new();
-    for ((_, node), seconds) in tree.iter().zip(&tree.self_seconds()[1..]) {
-        *own.entry((node.kind, node.name)).or_default() += seconds;
+    let mut own = HashMap::new();
+    for ((_, node), seconds) in tree.iter().zip(&own_seconds(summary)[1..]) {
+        let total = own.entry((node.kind.unfolded(), node.name)).or_insert(Some(0.0));
+        *total = total.zip(*seconds).map(|(a, b)| a + b);
     }
     table.write_header(out)?;
     for &id in summary.flat.tree.children(&summary.names, |_| true).of(NodeId::ROOT) {
@@ -28,7 +30,7 @@ pub fn write_flat(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
 /// Each row comes after its parent. Those at the top have the parent 0.
 pub fn write_tree(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let (tree, table) = (&summary.top_down.tree, Table::new(summary, &summary.top_down));
-    let (children, own) = (tree.children(&summary.names, |_| true), tree.self_seconds());
+    let (children, own) = (tree.children(&summary.names, |_| true), own_seconds(summary));
     write!(out, "id,parent_id,path,")?;
     table.write_header(out)?;
     let mut pending: Vec<_> = children.of(NodeId::ROOT).iter().rev().collect();
@@ -41,15 +43,32 @@ pub fn write_tree(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     Ok(())
 }
 
+/// By node of the call tree. There is none for a region whose content is not filed under it.
+fn own_seconds(summary: &Summary) -> Vec<Option<f64>> {
+    let tree = &summary.top_down.tree;
+    let known = |(seconds, id)| match tree[NodeId(id)].kind {
+        Kind::Folded => None,
+        Kind::Region if summary.is_flat_only() => None,
+        _ => Some(seconds),
+    };
+    tree.self_seconds().into_iter().zip(0..).map(known).collect()
+}
+
 struct Table<'a> {
     summary: &'a Summary,
     view: &'a View,
     whole_seconds: f64,
+    volumes: Volumes<'a>,
 }
 
 impl<'a> Table<'a> {
     fn new(summary: &'a Summary, view: &'a View) -> Table<'a> {
-        Table { summary, view, whole_seconds: summary.whole_seconds() }
+        Table {
+            summary,
+            view,
+            whole_seconds: summary.whole_seconds(),
+            volumes: Volumes::of(summary),
+        }
     }
 
     fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
@@ -59,7 +78,12 @@ impl<'a> Table<'a> {
     }
 
     /// A value that the source does not tell is an empty cell.
-    fn write_row(&self, out: &mut impl Write, id: NodeId, own_seconds: f64) -> io::Result<()> {
+    fn write_row(
+        &self,
+        out: &mut impl Write,
+        id: NodeId,
+        own_seconds: Option<f64>,
+    ) -> io::Result<()> {
         let (summary, tree) = (self.summary, &self.view.tree);
         let (node, spread, ranks) = (&tree[id], self.view.spread(id), summary.processes);
         let (stats, kind) = (&node.stats, node.kind);
@@ -67,18 +91,19 @@ impl<'a> Table<'a> {
         let has_extremes = stats.max_seconds > 0.0;
         let numbers = [
             Some(stats.seconds),
-            (kind != Kind::Region || !summary.is_flat_only()).then_some(own_seconds),
+            own_seconds,
             Some(percent(stats.seconds, self.whole_seconds)),
             Some(stats.seconds_per_call()),
             has_extremes.then_some(stats.min_seconds),
             has_extremes.then_some(stats.max_seconds),
-            (kind == Kind::Copy).then_some(stats.bytes as f64),
+            self.volumes.at(node).exact(),
             Some(spread.ranks.into()),
             Some(spread.min(ranks)),
             Some(spread.mean(ranks)),
             Some(spread.max),
             Some(spread.max_rank.into()),
             Some(spread.imbalance_percent(ranks)),
+            self.volumes.at(node).bound(),
         ];
         let counters = tree.counter_names().map(|name| Some(tree.counter(name, id)));
         for number in numbers.into_iter().chain(counters) {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use kp_profile::copy::Volumes;
 use kp_profile::text::json_string;
 use kp_profile::{Children, NodeId, Summary};
 
@@ -10,12 +11,19 @@ use super::adds_up;
 struct Graph<'a> {
     summary: &'a Summary,
     children: Children,
+    own_seconds: Vec<f64>,
+    volumes: Volumes<'a>,
 }
 
 pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let children = summary.top_down.tree.children(&summary.names, |node| adds_up(summary, node));
+    let mut own_seconds = summary.top_down.tree.self_seconds();
+    let parts = summary.top_down.tree.iter().filter(|(_, node)| adds_up(summary, node));
+    let recorded: f64 = parts.map(|(id, _)| own_seconds[id.index()]).sum();
+    own_seconds[0] = (summary.whole_seconds() - recorded).max(0.0);
     write!(out, "[")?;
-    Graph { summary, children }.write_node(out, NodeId::ROOT)?;
+    Graph { summary, children, own_seconds, volumes: Volumes::of(summary) }
+        .write_node(out, NodeId::ROOT)?;
     writeln!(out, "]")
 }
 
@@ -35,10 +43,11 @@ impl Graph<'_> {
         };
         let below =
             |of: &dyn Fn(NodeId) -> f64| children.iter().map(|&child| of(child)).sum::<f64>();
-        let own = (seconds - below(&|child| tree[child].stats.seconds)).max(0.0);
+        let own = self.own_seconds[id.index()];
         write!(out, r#"{{"frame":{{"name":{},"type":"{kind}"}},"metrics":{{"#, json_string(name))?;
         write!(out, r#""time (inc)":{seconds:?},"time":{own:?},"calls":{calls},"#)?;
-        write!(out, r#""bytes":{},"rank max (inc)":{:?}"#, node.stats.bytes, spread.max)?;
+        let bytes = self.volumes.at(node).exact().unwrap_or(0.0);
+        write!(out, r#""bytes":{bytes},"rank max (inc)":{:?}"#, spread.max)?;
         for counter in tree.counter_names() {
             let value = match id {
                 NodeId::ROOT => below(&|child| tree.counter(counter, child)),

@@ -63,9 +63,13 @@ fn tiles(diff: &Diff) -> Vec<Tile> {
     let [old, new] = [&diff.old, &diff.new].map(|side| counted(side.runs().into(), "run"));
     let [slower, faster, added, gone] =
         [Verdict::Slower, Verdict::Faster, Verdict::New, Verdict::Vanished].map(kernels);
+    let [run_time, kernel_time] = match diff.has_ranks() {
+        true => ["Run time of the slowest rank", "Mean time in kernels"],
+        false => ["Run time", "Time in kernels"],
+    };
     vec![
-        total("Run time", &diff.run_time),
-        total("Time in kernels", &diff.kernel_time),
+        total(run_time, &diff.run_time),
+        total(kernel_time, &diff.kernel_time),
         Tile::new("Slower kernels", slower.to_string(), format!("and {faster} faster")),
         Tile::new("New kernels", added.to_string(), format!("and {gone} vanished")),
         Tile::new("Compared", new, format!("with {old} before")),

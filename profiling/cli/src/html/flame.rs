@@ -17,7 +17,7 @@ struct Overlay {
 
 impl Overlay {
     fn add(&mut self, side: usize, summary: &Summary, names: &mut Names) {
-        let mean = |total: f64| (total / f64::from(summary.processes.max(1))) as f32;
+        let mean = |total: f64| summary.mean(total) as f32;
         self.sides.resize(self.tree.slots(), Default::default());
         self.sides[0][side] = [1.0, mean(summary.whole_seconds())];
         let mut ours = vec![Some(NodeId::ROOT)];

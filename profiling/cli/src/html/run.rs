@@ -1,9 +1,11 @@
 //! The page of one run.
 
 use kp_analysis::findings;
+use kp_analysis::headline::{Division, mean_volume, per_rank};
 use kp_formats::notes;
-use kp_profile::text::{counted, duration, percent, printable, size};
-use kp_profile::{Kind, Process, Summary};
+use kp_profile::copy::{Volume, Volumes};
+use kp_profile::text::{duration, printable, size};
+use kp_profile::{Process, Summary};
 
 use super::data::{Page, Tile};
 use super::flame;
@@ -55,30 +57,36 @@ pub fn facts(process: &Process) -> Vec<(String, String)> {
 
 fn tiles(summary: &Summary) -> Vec<Tile> {
     let Summary { seconds, processes, top_down, memory, high_water_kb, .. } = summary;
-    let ranks = match processes {
-        1 => "one process".into(),
-        _ => format!("slowest of {processes} ranks (rank {})", seconds.max_rank),
+    let (ranks, each, fullest) = match processes {
+        1 => ("one process".into(), "", ""),
+        _ => {
+            let (most, rank) = (duration(seconds.max), seconds.max_rank);
+            let ranks = format!("mean of {processes} ranks; slowest {most} (rank {rank})");
+            (ranks, " a rank", ", on the fullest rank")
+        }
     };
-    let mut tiles = vec![Tile::new("Run time", duration(seconds.max), ranks)];
+    let mut tiles = vec![Tile::new("Run time", duration(summary.mean(seconds.sum)), ranks)];
     if !summary.first.untimed {
-        let share = |part| format!("{:.1}%", percent(part, summary.whole_seconds()));
-        let kernels = summary.kernel_seconds();
-        let calls = counted(summary.kernel_calls(), "call");
-        tiles.push(Tile::new("In kernels", share(kernels), calls));
-        let copies =
-            top_down.tree.seconds_in(|kind| kind.is_kernel() || kind == Kind::Copy) - kernels;
+        let division @ Division { kernels, copies, .. } = Division::of(summary);
+        let calls = per_rank(summary, summary.kernel_calls(), "call");
+        let label = if summary.omits_kernels() { "In listed kernels" } else { "In kernels" };
+        tiles.push(Tile::new(label, format!("{kernels:.1}%"), calls));
         if copies > 0.0 {
-            let bytes = top_down.tree.iter().map(|(_, node)| node.stats.bytes as f64).sum();
-            tiles.push(Tile::new("In copies", share(copies), format!("{} moved", size(bytes))));
+            let volumes = Volumes::of(summary);
+            let all = top_down.tree.iter().map(|(_, node)| volumes.at(node));
+            let moved = mean_volume(summary, all.fold(Volume::Unstated, Volume::plus));
+            let moved = moved.map(|volume| format!("{volume} moved{each}"));
+            let details: Vec<_> = moved.into_iter().chain(division.overlap()).collect();
+            tiles.push(Tile::new("In copies", format!("{copies:.1}%"), details.join("; ")));
         }
     }
     if let Some(peak) = memory.spaces.iter().max_by_key(|peak| peak.bytes) {
-        let space = format!("in {}", printable(&peak.name));
+        let space = format!("in {}{fullest}", printable(&peak.name));
         tiles.push(Tile::new("Peak of Views", size(peak.bytes as f64), space));
     }
     if high_water_kb.max > 0.0 {
         let most = size(high_water_kb.max * 1024.0);
-        tiles.push(Tile::new("Process memory", most, "high-water mark".into()));
+        tiles.push(Tile::new("Process memory", most, format!("high-water mark{fullest}")));
     }
     tiles
 }

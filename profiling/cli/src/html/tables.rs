@@ -1,5 +1,6 @@
 //! The tables of one run: time by name, the spread over ranks, and memory.
 
+use kp_profile::copy::Volumes;
 use kp_profile::memory::{Amount, Peak, Site};
 use kp_profile::text::{percent, size};
 use kp_profile::{Kind, Names, NodeId, Spread, Summary};
@@ -27,7 +28,7 @@ pub struct Tables<'a> {
 
 impl Tables<'_> {
     fn mean(&self, total: f64) -> f64 {
-        total / f64::from(self.summary.processes.max(1))
+        self.summary.mean(total)
     }
 
     fn longest_first(&self, wanted: impl Fn(Kind) -> bool) -> Vec<NodeId> {
@@ -54,8 +55,10 @@ impl Tables<'_> {
             ("Per call", Unit::Seconds),
             ("Longest", Unit::Seconds),
         ];
-        if wanted(Kind::Copy) {
+        let volumes = wanted(Kind::Copy).then(|| Volumes::of(self.summary));
+        if volumes.is_some() {
             columns.extend([("Moved", Unit::Bytes), ("Rate", Unit::BytesPerSecond)]);
+            columns.push(("At most", Unit::Bytes));
         }
         columns.extend(tree.counter_names().map(|name| (name, Unit::Count)));
         let rows = self.longest_first(wanted).into_iter().map(|id| {
@@ -67,16 +70,19 @@ impl Tables<'_> {
                 Some(stats.seconds_per_call()),
                 (stats.max_seconds > 0.0).then_some(stats.max_seconds),
             ];
-            if wanted(Kind::Copy) {
-                let rate = (stats.seconds > 0.0).then(|| stats.bytes as f64 / stats.seconds);
-                cells.extend([Some(self.mean(stats.bytes as f64)), rate]);
+            if let Some(volume) = volumes.as_ref().map(|volumes| volumes.at(&tree[id])) {
+                let [moved, bound] =
+                    [volume.exact(), volume.bound()].map(|it| Some(self.mean(it?)));
+                cells.extend([moved, volume.bytes_per_second(stats.seconds), bound]);
             }
             cells.extend(tree.counter_names().map(|name| Some(self.mean(tree.counter(name, id)))));
             self.flat_row(id, cells)
         });
         let rows = rows.collect();
-        let note = if self.summary.processes > 1 { "Means over ranks." } else { "" };
-        Table::new(title, note.into(), &columns, rows)
+        let ranks = "Means over ranks; the longest call is that on any rank.";
+        let bounds = "Where a View may have gaps, Kokkos tells only the most that can have moved.";
+        let notes = [(self.summary.processes > 1).then_some(ranks), volumes.map(|_| bounds)];
+        Table::new(title, notes.into_iter().flatten().collect::<Vec<_>>().join(" "), &columns, rows)
     }
 
     pub fn ranks(&mut self) -> Vec<Table> {

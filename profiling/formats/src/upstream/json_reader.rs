@@ -107,7 +107,7 @@ fn read_flat(
 
 fn read_tree(entries: &[StackEntry]) -> Result<Profile, String> {
     let mut profile = Profile::default();
-    profile.process.tool = super::STACK_JSON_SOURCE.into();
+    profile.process.tool = kp_profile::STACK_SOURCE.into();
     // The root has no entry; the first entry is one of its children.
     let mut places = HashMap::new();
     places.extend(entries.first().map(|first| (first.parent_id.as_str(), (NodeId::ROOT, 0))));

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::text::{printable, write_scaled};
-use kp_profile::{Kind, Summary, copy};
+use kp_profile::{Kind, Summary};
 
 pub const EVENTS_HEADER: &str =
     "# Memory Events\n# Time     Ptr                  Size        MemSpace      Op         Name\n";
@@ -84,19 +85,24 @@ pub fn write_usage(out: &mut Vec<u8>, nanoseconds: u64, bytes: [u64; 3]) -> io::
 
 /// Comments with the volume copied into and out of `space`.
 pub fn write_copy_volumes(out: &mut Vec<u8>, summary: &Summary, space: &str) -> io::Result<()> {
-    let mut volumes = BTreeMap::new();
+    let (volumes, mut routes) = (Volumes::of(summary), BTreeMap::new());
     for (_, node) in summary.top_down.tree.iter().filter(|(_, node)| node.kind == Kind::Copy) {
         if let Some((_, from, to)) = copy::parts(&summary.names[node.name])
             && [from, to].contains(&space)
         {
-            let bytes = volumes.entry((from, to)).or_insert(0u64);
-            *bytes = bytes.saturating_add(node.stats.bytes);
+            let total = routes.entry((from, to)).or_insert(Volume::Unstated);
+            *total = total.plus(volumes.at(node));
         }
     }
-    for ((from, to), bytes) in volumes {
+    for ((from, to), volume) in routes {
+        let (bytes, remark) = match volume {
+            Volume::Unstated => continue,
+            Volume::Exactly(bytes) => (bytes, ""),
+            Volume::AtMost(bytes) => (bytes, " at most"),
+        };
         write!(out, "# Copied(MB) {} -> {}: ", printable(from), printable(to))?;
         write_mib(out, bytes)?;
-        writeln!(out)?;
+        writeln!(out, "{remark}")?;
     }
     Ok(())
 }

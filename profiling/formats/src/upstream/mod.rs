@@ -12,9 +12,6 @@ use std::io::{self, Write};
 
 use kp_profile::{Kind, Node, Summary};
 
-/// The `tool` of a profile that was read from `noname.json`.
-pub const STACK_JSON_SOURCE: &str = "stack JSON";
-
 /// Whether the timer's outputs list this node.
 fn is_timed(node: &Node) -> bool {
     node.kind.is_kernel() || node.kind == Kind::Region

@@ -44,7 +44,11 @@ pub fn write(
     let share = percent(in_kernels, whole);
     writeln!(out, "{:55}{share:20.2} %", "   -> Percentage in Kokkos kernels:")?;
     writeln!(out, "{:55}{:20}", "Total Calls to Kokkos Kernels:", summary.kernel_calls())?;
-    write!(out, "\n{RULE}\n")
+    write!(out, "\n{RULE}\n")?;
+    if style == Style::Timer && summary.processes > 1 {
+        writeln!(out, "KokkosP: Times and calls are sums over {} ranks.", summary.processes)?;
+    }
+    Ok(())
 }
 
 struct Table<'a> {

@@ -31,6 +31,11 @@ pub fn write_text(out: &mut impl Write, summary: &Summary, threshold: f64) -> io
     spaces::write_peaks(out, summary)?;
     super::write_high_water(out, "Host process high water mark", summary, summary.processes > 1)?;
     writeln!(out, "\nEND KOKKOS PROFILING REPORT.")?;
+    if summary.processes > 1 {
+        let mean = general(summary.mean(summary.whole_seconds()));
+        let bases = "TOTAL TIME is that of the slowest rank; shares are of the mean";
+        writeln!(out, "KokkosP: {bases}, {mean} seconds.")?;
+    }
     write_sections(out, summary)?;
     spaces::write_never_freed(out, summary)
 }

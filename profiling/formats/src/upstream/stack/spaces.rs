@@ -42,11 +42,15 @@ fn write_peak(out: &mut impl Write, summary: &Summary, title: &str, peak: &Peak)
 }
 
 pub fn write_never_freed(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let leaks = summary.leaks();
+    if !summary.is_finalized() {
+        return Ok(());
+    }
+    let leaks = summary.memory.still_live(&summary.names);
+    let ranks = if summary.processes > 1 { " (sum over ranks)" } else { "" };
     for site in leaks.iter().take(MAX_LEAKS_LISTED) {
         writeln!(
             out,
-            "KokkosP: Not freed at finalize: {} of {} in {}: {}",
+            "KokkosP: Not freed at finalize: {} of {} in {}{ranks}: {}",
             size(site.live.bytes as f64),
             printable(&summary.names[site.space]),
             counted(site.live.count, "allocation"),
