@@ -2,6 +2,7 @@
 
 mod analysis;
 mod chains;
+mod device;
 mod footprint;
 mod gpu_vendors;
 mod host_vendors;
@@ -19,6 +20,7 @@ const GROUPS: &[fn() -> Vec<Row>] = &[
     timers::rows, // One a line, in the order printed.
     chains::rows,
     streams::rows,
+    device::rows,
     gpu_vendors::rows,
     host_vendors::rows,
     footprint::rows,

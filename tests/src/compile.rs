@@ -20,7 +20,7 @@ fn contents(source: &Path) -> Vec<Vec<u8>> {
     local.flat_map(|path| contents(&path)).chain([text.clone().into_bytes()]).collect()
 }
 
-fn compile(compiler: &str, source: &Path, flags: &[String], file_name: &str) -> PathBuf {
+pub(crate) fn compile(compiler: &str, source: &Path, flags: &[String], file_name: &str) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (compiler, flags, contents(source)).hash(&mut hasher);
     let dir = cache_dir().join(format!("compiled/{:016x}", hasher.finish()));

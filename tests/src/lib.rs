@@ -4,6 +4,7 @@
 mod browser;
 mod compile;
 mod consumers;
+mod cupti;
 mod exec;
 mod gpu_trace;
 mod host_log;
@@ -11,10 +12,12 @@ mod made_up;
 pub mod model;
 mod output;
 mod paths;
+mod play;
 mod process;
 mod recorded;
 mod script;
 mod spy;
+mod sycl;
 mod system;
 mod tool;
 mod values;
@@ -22,6 +25,7 @@ mod values;
 pub use browser::browse;
 pub use compile::{CSource, Kokkos, Program};
 pub use consumers::{Nsys, NvtxEvent, NvtxKind, Roctx};
+pub use cupti::Cupti;
 pub use exec::{Exec, Mpi};
 pub use gpu_trace::{GpuTrace, OpenRange};
 pub use host_log::HostLog;
@@ -31,10 +35,12 @@ pub use paths::{
     built_dir, component, connectors, example, library, library_file, project_dir, sample,
     tests_dir,
 };
+pub use play::Play;
 pub use process::{Running, wait_until};
 pub use recorded::Recorded;
 pub use script::Script;
 pub use spy::{Event, Spy, SpyLog};
+pub use sycl::Sycl;
 pub use system::lock as lock_file;
 pub use tool::Tool;
 pub use values::{Device, Kind, Label, Number, View};

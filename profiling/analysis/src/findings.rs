@@ -7,7 +7,7 @@ use crate::{labels, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::memory::{Amount, Site};
 use kp_profile::text::{counted, duration, percent, printable, size};
-use kp_profile::{Kind, Node, NodeId, Summary};
+use kp_profile::{DEVICE_SECONDS, Kind, Node, NodeId, Summary};
 
 /// Calls or allocations on each rank from which on something is taken to be in a loop.
 const REPEATED: u64 = 100;
@@ -71,7 +71,14 @@ fn named(name: &str) -> String {
 
 impl Evidence<'_> {
     fn group(&self, belongs: impl Fn(&Node, &str) -> bool) -> Option<Group<'_>> {
-        let rows = self.summary.flat.tree.iter().map(|(_, node)| node);
+        let tree = &self.summary.flat.tree;
+        // A library's kernel takes no label, and the nodes of a graph have no launch to save.
+        let is_launched_by_others = |id| {
+            self.summary.device.processes > 0
+                && tree.counter(DEVICE_SECONDS, id) > 0.0
+                && tree.counter(kp_profile::LAUNCH_SECONDS, id) == 0.0
+        };
+        let rows = tree.iter().filter(|it| !is_launched_by_others(it.0)).map(|(_, node)| node);
         let rows: Vec<_> = rows.filter(|row| belongs(row, &self.summary.names[row.name])).collect();
         let seconds = rows.iter().map(|row| row.stats.seconds).sum();
         let group = Group {

@@ -1,6 +1,7 @@
 //! What a profile means to a person. Only the `kp` command links this.
 #![forbid(unsafe_code)]
 
+pub mod counters;
 pub mod diff;
 pub mod findings;
 pub mod headline;

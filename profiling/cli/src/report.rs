@@ -121,13 +121,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn sort_key(key: &str, summary: &Summary) -> Result<Sort> {
     let counters = || summary.flat.tree.counter_names();
+    // A table heads `device_seconds` as `device`.
+    let is_meant = |name: &&str| {
+        [name, name.trim_end_matches("_seconds")].iter().any(|it| it.eq_ignore_ascii_case(key))
+    };
     Ok(match key.to_ascii_lowercase().replace(['_', ' '], "-").as_str() {
         "time" => Sort::Time,
         "calls" => Sort::Calls,
         "per-call" => Sort::PerCall,
         "imbalance" => Sort::Imbalance,
         "name" => Sort::Name,
-        _ => match counters().find(|name| name.eq_ignore_ascii_case(key)) {
+        _ => match counters().find(is_meant) {
             Some(name) => Sort::Counter(name.into()),
             None => bail!(
                 "cannot sort by {key:?}; the keys are time, calls, per-call, imbalance, name{}",

@@ -1,14 +1,14 @@
 //! What a reader must know before trusting a report's numbers. Every layout prints these.
 
 use kp_profile::text::{counted, duration, general, quoted};
-use kp_profile::{OpenSpan, Process, STACK_SOURCE, Summary};
+use kp_profile::{DeviceUse, Kind, OpenSpan, Process, STACK_SOURCE, Summary};
 
 /// How many open spans of one thread are named; those in the middle give way.
 const MAX_NAMED: usize = 8;
 const OMITTED: &str = "are not counted as kernels. Their time stays with the region around them.";
 
 pub fn caveats(summary: &Summary) -> Vec<String> {
-    let mut notes = summary.notes.clone();
+    let mut notes = [device_notes(summary), summary.notes.clone()].concat();
     let first = &summary.first;
     match (summary.partial, summary.processes) {
         (0, _) => {}
@@ -29,8 +29,9 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     }
     notes.extend(summary.unfinished.iter().flat_map(open_spans));
     if let Some(percent) = first.sampled_percent {
+        let times = if summary.device.processes > 0 { "times on the host" } else { "kernel times" };
         notes.push(format!(
-            "Sampled: {}% of kernel calls were timed. Counts are exact; kernel times are estimated totals.",
+            "Sampled: {}% of kernel calls were timed. Counts are exact; {times} are estimated totals.",
             general(percent)
         ));
     }
@@ -51,10 +52,45 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     }
     let whole = summary.whole_seconds();
     if whole > summary.seconds.sum * 1.01 {
+        let causes = if summary.device.processes > 0 { "streams or threads" } else { "threads" };
         notes.push(format!(
-            "The recorded time ({}) is above the run time, as when threads overlap; shares are of the former.",
+            "The recorded time ({}) is above the run time, as when {causes} overlap; shares are of the former.",
             duration(summary.mean(whole))
         ));
+    }
+    notes
+}
+
+fn device_notes(summary: &Summary) -> Vec<String> {
+    let Some(means) = summary.device.means() else { return Vec::new() };
+    let DeviceUse { lost, unmatched, .. } = summary.device.used;
+    let whose = match (summary.device.processes, summary.processes) {
+        (_, 1) => String::new(),
+        (some, all) if some < all => {
+            format!(" (means over the {some} of {all} ranks that have them)")
+        }
+        _ => " (means over ranks)".into(),
+    };
+    let mut notes = vec![format!(
+        "Device times{whose}: busy for {}, {:.1}% of the run. The host spent {} launching and {} waiting in fences.",
+        duration(means.busy_seconds),
+        means.busy_percent,
+        duration(means.launch_seconds),
+        duration(means.wait_seconds),
+    )];
+    let operations = |count| counted(count, "device operation");
+    if lost > 0 {
+        notes.push(format!("No time came for {}, so device times are too low.", operations(lost)));
+    }
+    if unmatched > 0 {
+        notes.push(format!(
+            "{} matched no launch, and no region has that time.",
+            operations(unmatched)
+        ));
+    }
+    let mut entries = summary.top_down.tree.iter().chain(summary.flat.tree.iter());
+    if entries.any(|(_, node)| node.kind == Kind::Section) {
+        notes.push("Sections have only the host's time.".into());
     }
     notes
 }

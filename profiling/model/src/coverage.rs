@@ -29,7 +29,7 @@ impl Summary {
             (STACK_SOURCE, Kind::Fence | Kind::Section) => false,
             // Upstream's stack left them out from 2023 to 2026.
             (STACK_SOURCE, Kind::Copy) => self.flat.tree.iter().any(|(_, node)| node.kind == kind),
-            ("kernel_timer", Kind::Copy | Kind::Fence) => false,
+            ("kernel_timer", Kind::Copy | Kind::Fence) => self.device.processes > 0,
             ("papi_connector" | "variorum_connector", Kind::Fence) => false,
             _ => true,
         }

@@ -12,6 +12,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::percent;
 use crate::{Kind, NodeId, Stats, Tree};
 
 /// A counter: the time on the device of the work launched in an entry.
@@ -39,6 +40,17 @@ pub struct DeviceUse {
 pub struct DeviceTotals {
     pub processes: u32,
     pub used: DeviceUse,
+    run_seconds: f64,
+    launch_seconds: f64,
+    wait_seconds: f64,
+}
+
+/// For one such process.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceMeans {
+    pub busy_seconds: f64,
+    /// Of its run time.
+    pub busy_percent: f64,
     pub launch_seconds: f64,
     /// The host's time in the program's fences.
     pub wait_seconds: f64,
@@ -55,7 +67,7 @@ struct Inside {
 
 impl DeviceTotals {
     /// Rewrites the times of `tree`.
-    pub(crate) fn apply(used: DeviceUse, tree: &mut Tree) -> DeviceTotals {
+    pub(crate) fn apply(used: DeviceUse, run_seconds: f64, tree: &mut Tree) -> DeviceTotals {
         let mut sums = vec![Inside::default(); tree.slots()];
         tree.set_unit(LAUNCH_SECONDS, "s");
         for id in (1..tree.slots() as u32).rev().map(NodeId) {
@@ -83,7 +95,18 @@ impl DeviceTotals {
             outer.wait += inside.wait;
         }
         let Inside { launch, wait, .. } = sums[0];
-        DeviceTotals { processes: 1, used, launch_seconds: launch, wait_seconds: wait }
+        DeviceTotals { processes: 1, used, run_seconds, launch_seconds: launch, wait_seconds: wait }
+    }
+
+    /// `None` if no process has device times.
+    pub fn means(&self) -> Option<DeviceMeans> {
+        let mean = |total: f64| total / f64::from(self.processes);
+        (self.processes > 0).then(|| DeviceMeans {
+            busy_seconds: mean(self.used.busy_seconds),
+            busy_percent: percent(self.used.busy_seconds, self.run_seconds).min(100.0),
+            launch_seconds: mean(self.launch_seconds),
+            wait_seconds: mean(self.wait_seconds),
+        })
     }
 
     pub(crate) fn add(&mut self, other: DeviceTotals) {
@@ -91,6 +114,7 @@ impl DeviceTotals {
         self.used.busy_seconds += other.used.busy_seconds;
         self.used.lost = self.used.lost.saturating_add(other.used.lost);
         self.used.unmatched = self.used.unmatched.saturating_add(other.used.unmatched);
+        self.run_seconds += other.run_seconds;
         self.launch_seconds += other.launch_seconds;
         self.wait_seconds += other.wait_seconds;
     }

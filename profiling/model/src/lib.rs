@@ -18,7 +18,7 @@ mod tree;
 mod view;
 
 pub use demangle::{UNLABELLED, display_name};
-pub use device::{DEVICE_SECONDS, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
+pub use device::{DEVICE_SECONDS, DeviceMeans, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};
 pub use summary::{Summary, Totals, Views};

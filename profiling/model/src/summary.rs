@@ -89,7 +89,8 @@ impl Summary {
     pub fn new(mut profile: Profile, views: Views) -> Summary {
         profile.classify_copies();
         let Profile { process, names, mut tree, mut memory } = profile;
-        let device = process.device.map(|used| DeviceTotals::apply(used, &mut tree));
+        let device =
+            process.device.map(|used| DeviceTotals::apply(used, process.seconds, &mut tree));
         let rank = process.rank.unwrap_or(0);
         let totals = Totals::of(&tree);
         let bottom_up = views.bottom_up_from_percent.map_or_else(Tree::default, |percent| {

@@ -1,5 +1,6 @@
 //! The timeline tools and `kp merge`, as Perfetto's trace processor and babeltrace2 read their output.
 
+mod device;
 mod events;
 mod lttng;
 mod merge;

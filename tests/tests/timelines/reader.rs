@@ -21,6 +21,9 @@ const SLICES: &str = "select process.name, coalesce(thread.name, track.name), ca
     join process on process.upid = coalesce(thread.upid, process_track.upid) order by ts, depth";
 const COUNTERS: &str = "select name, cast(value as int) from counter \
     join process_counter_track track on track.id = track_id order by ts";
+const ARROWS: &str = "select slice_out.ts, slice_in.ts, slice_in.name from flow \
+    join slice slice_out on slice_out.id = flow.slice_out \
+    join slice slice_in on slice_in.id = flow.slice_in order by slice_out.ts";
 
 #[derive(Debug)]
 pub struct Slice {
@@ -49,6 +52,8 @@ pub struct Trace {
     /// In the order of time.
     pub slices: Vec<Slice>,
     pub counters: BTreeMap<String, Vec<i64>>,
+    /// The time at each end, and the name of the slice that it points to.
+    pub arrows: Vec<(i64, i64, String)>,
 }
 
 impl Trace {
@@ -56,7 +61,7 @@ impl Trace {
     pub fn load(path: &Path) -> Trace {
         let node = Exec::new("node").arg(tests_dir().join("readers/trace_processor.mjs"));
         let node = node.arg(component("perfetto").join("engine")).arg(path);
-        let output = Tool::none().run(node.args([PROBLEMS, SLICES, COUNTERS]));
+        let output = Tool::none().run(node.args([PROBLEMS, SLICES, ARROWS, COUNTERS]));
         let mut tables = output
             .stdout
             .lines()
@@ -75,7 +80,10 @@ impl Trace {
             duration: number(&row[6]),
             args: text(&row[7]),
         };
-        let mut trace = Trace { slices: table().iter().map(slice).collect(), counters: [].into() };
+        let slices = table().iter().map(slice).collect();
+        let arrow = |row: &Vec<Value>| (number(&row[0]), number(&row[1]), text(&row[2]));
+        let arrows = table().iter().map(arrow).collect();
+        let mut trace = Trace { slices, arrows, counters: [].into() };
         for row in table() {
             // For JSON, the reader adds the name of the value to that of the counter.
             let name = text(&row[0]).trim_end_matches(" bytes").to_owned();

@@ -1,12 +1,13 @@
 //! The tables of time: flat lists, trees, and the spread over ranks.
 
 use super::{Report, Row, Sort, Table};
+use crate::counters::{self, Counter};
 use kp_formats::upstream::stack::DEFAULT_THRESHOLD_PERCENT;
 use kp_profile::text::{duration, percent, quantity};
 use kp_profile::{Children, Kind, Node, NodeId, Spread, View};
 
 const SPREAD_COLUMNS: [&str; 4] = ["min", "max", "imbalance", "slowest"];
-const OPTIONAL_COLUMNS: &[&str] = &["min", "per call", "kind", "max", "self"];
+const OPTIONAL_COLUMNS: &[&str] = &["min", "per call", "kind", "max", "self", "launch"];
 const OVERVIEW_THRESHOLD_PERCENT: f64 = 1.0;
 
 impl Report<'_> {
@@ -49,8 +50,9 @@ impl Report<'_> {
 
     fn flat(&self, title: &str, wanted: fn(Kind) -> bool, sort: &Sort, limit: usize) -> Table {
         let view = &self.summary.flat;
-        let row = |id| self.row(view, id, view.tree[id].stats.seconds_per_call());
-        self.table(title, view, "per call").with_rows(self.flat_rows(wanted, sort), limit, row)
+        let counters = counters::shown(&view.tree, wanted);
+        let row = |id| self.row(view, id, view.tree[id].stats.seconds_per_call(), &counters);
+        self.table(title, "per call", &counters).with_rows(self.flat_rows(wanted, sort), limit, row)
     }
 
     pub(super) fn top_down(&self, limit: usize) -> Table {
@@ -99,12 +101,13 @@ impl Report<'_> {
         let children = view.tree.children(&self.summary.names, |_| true);
         self.walk(view, &children, &kept, (NodeId::ROOT, 0), &mut order);
         let own = std::ptr::eq(view, &self.summary.top_down).then(|| view.tree.self_seconds());
+        let counters = counters::shown(&view.tree, wanted);
         let row = |(id, depth): (NodeId, usize)| {
             let per_call = view.tree[id].stats.seconds_per_call();
             let extra = own.as_ref().map_or(per_call, |own| self.mean(own[id.index()]));
-            Row { depth, ..self.row(view, id, extra) }
+            Row { depth, ..self.row(view, id, extra, &counters) }
         };
-        let table = self.table(title, view, if own.is_some() { "self" } else { "per call" });
+        let table = self.table(title, if own.is_some() { "self" } else { "per call" }, &counters);
         Table { more, ..table.with_rows(order, usize::MAX, row) }
     }
 
@@ -155,17 +158,17 @@ impl Report<'_> {
         ids
     }
 
-    fn table(&self, title: &str, view: &View, extra_column: &str) -> Table {
+    fn table(&self, title: &str, extra_column: &str, counters: &[Counter]) -> Table {
         let mut columns = vec!["time", "share", "calls", extra_column];
         if self.has_ranks() {
             columns.extend(SPREAD_COLUMNS);
         }
-        columns.extend(view.tree.counter_names());
+        columns.extend(counters.iter().map(|it| it.time_title.unwrap_or(it.name)));
         columns.push("kind");
         Table { optional: OPTIONAL_COLUMNS, ..Table::new(self.of_means(title), &columns) }
     }
 
-    fn row(&self, view: &View, id: NodeId, extra_seconds: f64) -> Row {
+    fn row(&self, view: &View, id: NodeId, extra_seconds: f64, counters: &[Counter]) -> Row {
         let Node { kind, name, stats, .. } = view.tree[id];
         let mut cells = vec![
             duration(self.mean(stats.seconds)),
@@ -176,8 +179,10 @@ impl Report<'_> {
         if self.has_ranks() {
             cells.extend(self.spread(&view.spread(id)));
         }
-        let counter = |name| quantity(self.mean(view.tree.counter(name, id)));
-        cells.extend(view.tree.counter_names().map(counter));
+        for Counter { name, time_title } in counters {
+            let mean = self.mean(view.tree.counter(name, id));
+            cells.push(if time_title.is_some() { duration(mean) } else { quantity(mean) });
+        }
         cells.push(kind.as_str().into());
         Row::new(cells, &self.summary.names[name])
     }

@@ -5,7 +5,7 @@ use kp_analysis::headline::{Division, mean_volume, per_rank};
 use kp_formats::notes;
 use kp_profile::copy::{Volume, Volumes};
 use kp_profile::text::{duration, printable, size};
-use kp_profile::{Process, Summary};
+use kp_profile::{DeviceMeans, Process, Summary};
 
 use super::data::{Page, Tile};
 use super::flame;
@@ -79,6 +79,11 @@ fn tiles(summary: &Summary) -> Vec<Tile> {
             let details: Vec<_> = moved.into_iter().chain(division.overlap()).collect();
             tiles.push(Tile::new("In copies", format!("{copies:.1}%"), details.join("; ")));
         }
+    }
+    if let Some(use_of_device) = summary.device.means() {
+        let DeviceMeans { busy_percent, wait_seconds, .. } = use_of_device;
+        let waited = format!("of the run; the host waited {}{each}", duration(wait_seconds));
+        tiles.push(Tile::new("Device busy", format!("{busy_percent:.1}%"), waited));
     }
     if let Some(peak) = memory.spaces.iter().max_by_key(|peak| peak.bytes) {
         let space = format!("in {}{fullest}", printable(&peak.name));

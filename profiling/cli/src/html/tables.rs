@@ -1,5 +1,6 @@
 //! The tables of one run: time by name, the spread over ranks, and memory.
 
+use kp_analysis::counters::{self, Counter};
 use kp_profile::copy::Volumes;
 use kp_profile::memory::{Amount, Peak, Site};
 use kp_profile::text::{percent, size};
@@ -24,6 +25,13 @@ pub const BY_KIND: [(&str, Wanted); 5] = [
 pub struct Tables<'a> {
     pub summary: &'a Summary,
     pub names: &'a mut Names,
+}
+
+fn title_and_unit(counter: &Counter) -> (String, Unit) {
+    match counter.time_title {
+        Some(title) => (title[..1].to_uppercase() + &title[1..], Unit::Seconds),
+        None => (counter.name.into(), Unit::Count),
+    }
 }
 
 impl Tables<'_> {
@@ -60,7 +68,9 @@ impl Tables<'_> {
             columns.extend([("Moved", Unit::Bytes), ("Rate", Unit::BytesPerSecond)]);
             columns.push(("At most", Unit::Bytes));
         }
-        columns.extend(tree.counter_names().map(|name| (name, Unit::Count)));
+        let counters = counters::shown(tree, wanted);
+        let titles: Vec<_> = counters.iter().map(title_and_unit).collect();
+        columns.extend(titles.iter().map(|(title, unit)| (&title[..], *unit)));
         let rows = self.longest_first(wanted).into_iter().map(|id| {
             let stats = tree[id].stats;
             let mut cells = vec![
@@ -75,7 +85,7 @@ impl Tables<'_> {
                     [volume.exact(), volume.bound()].map(|it| Some(self.mean(it?)));
                 cells.extend([moved, volume.bytes_per_second(stats.seconds), bound]);
             }
-            cells.extend(tree.counter_names().map(|name| Some(self.mean(tree.counter(name, id)))));
+            cells.extend(counters.iter().map(|it| Some(self.mean(tree.counter(it.name, id)))));
             self.flat_row(id, cells)
         });
         let rows = rows.collect();
