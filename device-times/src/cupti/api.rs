@@ -5,11 +5,8 @@ use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use kp_core::os::path_of;
-use kp_core::settings::Setting;
+use kp_core::settings::CUPTI_LIBRARY as LIBRARY;
 use kp_core::{Library, Run};
-
-const LIBRARY: Setting<PathBuf> =
-    Setting::new("KP_CUPTI_LIBRARY", "", "The path of libcupti, if it is not found without.");
 
 pub const DRIVER_LIBRARY: &str = "libcuda.so.1";
 

@@ -157,6 +157,11 @@ pub const DEVICE_TIMES: Setting<bool> = Setting::new(
     "0",
     "Take the times of GPU kernels and copies from the GPU's own clock, with no fences.",
 );
+pub const CUPTI_LIBRARY: Setting<PathBuf> = Setting::new(
+    "KP_CUPTI_LIBRARY",
+    "",
+    "The path of libcupti for device times, if it is not found without.",
+);
 pub const SNAPSHOT_SECONDS: Setting<Seconds> = Setting::new(
     "KP_SNAPSHOT_SECONDS",
     "",
@@ -171,11 +176,12 @@ pub const RUN_ID: Setting<String> = Setting::new(
 );
 
 /// The settings that hold for every tool.
-pub const COMMON: [About; 7] = [
+pub const COMMON: [About; 8] = [
     OUTPUT_DIR.about,
     PRINT.about,
     GLOBAL_FENCES.about,
     DEVICE_TIMES.about,
+    CUPTI_LIBRARY.about,
     SNAPSHOT_SECONDS.about,
     MPI.about,
     RUN_ID.about,
