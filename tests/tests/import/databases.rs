@@ -67,6 +67,19 @@ fn the_processes_of_one_file_or_of_several_become_ranks() {
 }
 
 #[test]
+fn a_merged_database_may_have_many_processes() {
+    let rank = |pid: u32| {
+        let mut trace = GpuTrace::new(pid);
+        (0..20).for_each(|_| _ = trace.kernel("a", pid.into()));
+        trace
+    };
+    let ranks: Vec<_> = (1..=100).map(rank).collect();
+    let output = Format::Rocpd.import(&ranks.iter().collect::<Vec<_>>());
+    assert!(output.stdout.starts_with("Processes: 100\nDispatches: 2000 (0 not"), "{output}");
+    assert_times(&profile(&output, "-37.kprof"), &[("a [for]", 20, 740)]);
+}
+
+#[test]
 fn recordings_of_different_times_are_not_added_up_and_a_copy_of_one_counts_once() {
     let mut later = GpuTrace::new(8);
     later.now += 1_000_000_000;
@@ -190,6 +203,8 @@ fn a_foreign_database_or_a_wrong_row_gets_one_message() {
         ("DROP TABLE rocpd_event_7".into(), "no such table"),
         ("UPDATE rocpd_event_7 SET extdata = '{'".into(), "extdata is \"{\", not JSON"),
         ("DELETE FROM rocpd_event_7".into(), "no range and no GPU work"),
+        ("DELETE FROM rocpd_info_process_7".into(), "it has no process"),
+        ("INSERT INTO rocpd_info_process_7 (pid) VALUES (8)".into(), "a second process"),
         (endless.into(), "limit of 50 steps"),
     ];
     for (format, cases) in [(Format::Nsight, &nsight[..]), (Format::Rocpd, &rocpd)] {

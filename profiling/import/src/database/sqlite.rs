@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use kp_profile::text::decode;
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
@@ -13,7 +14,7 @@ use super::row::Row;
 use crate::Progress;
 
 const MAX_TEXT_BYTES: i32 = 16 << 20;
-/// A view is a program, which might never end. The profilers' own take under 2 steps for each byte.
+/// A view is a program, which might never end. The profilers' own take less than a step for a byte.
 const MAX_STEPS_PER_BYTE: u64 = 50;
 const STEPS_PER_CHECK: u64 = 10_000;
 const ROWS_PER_PROGRESS: u64 = 4096;
@@ -64,6 +65,7 @@ impl<'a> Database<'a> {
 
         let database =
             Database { connection, progress, bytes_left: bytes.into(), rows_left: 0.into() };
+        database.execute("PRAGMA temp_store = MEMORY")?;
         // SQLite would fill the rest of a last page with zeros.
         let whole = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         let whole = database.number(whole, [])?.unwrap_or(0);
@@ -95,7 +97,7 @@ impl<'a> Database<'a> {
 
     /// Whether there is a table or view with this name.
     pub fn has(&self, table: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE";
+        let sql = "SELECT 1 FROM pragma_table_info(?)";
         Ok(self.number(sql, [table])?.is_some())
     }
 
@@ -104,14 +106,40 @@ impl<'a> Database<'a> {
         Ok(self.number(sql, [table, column])?.is_some())
     }
 
-    /// Sets the scale of the progress: the rows of the tables whose names begin like these.
-    pub fn expect(&self, prefixes: &[&str]) -> Result<()> {
+    pub fn tables(&self) -> Result<Vec<String>> {
         let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
         let mut statement = self.connection.prepare(sql).map_err(explain)?;
-        let names = statement.query_map([], |row| row.get::<_, String>(0)).map_err(explain)?;
-        for name in names.flatten().filter(|name| prefixes.iter().any(|p| name.starts_with(p))) {
+        let names = statement.query_map([], |row| row.get(0)).map_err(explain)?;
+        names.collect::<Result<_, _>>().map_err(explain)
+    }
+
+    /// From now on `name` means a view in memory. The file's own views do not see it.
+    pub fn shadow(&self, name: &str, select: &str) -> Result<()> {
+        let name = identifier(name);
+        self.execute(&format!("DROP VIEW IF EXISTS temp.{name}"))?;
+        self.execute(&format!("CREATE TEMP VIEW {name} AS {select}"))
+    }
+
+    /// Shadows one of the file's views with a copy, which does see the other shadows.
+    pub fn copy_view(&self, name: &str) -> Result<()> {
+        let sql = self.text("SELECT sql FROM sqlite_schema WHERE name = ?", [name])?;
+        let sql = decode(sql.as_deref().unwrap_or_default());
+        let rest =
+            sql.strip_prefix("CREATE VIEW ").with_context(|| format!("{name} is no view"))?;
+        self.execute(&format!("CREATE TEMP VIEW {rest}"))
+    }
+
+    fn execute(&self, sql: &str) -> Result<()> {
+        self.connection.execute(sql, []).map(drop).map_err(explain)
+    }
+
+    /// Sets the scale of the progress: the rows of the tables whose names begin like these.
+    pub fn expect(&self, prefixes: &[&str]) -> Result<()> {
+        for name in
+            self.tables()?.iter().filter(|name| prefixes.iter().any(|p| name.starts_with(p)))
+        {
             // Near enough to the count, which would read the whole table.
-            let sql = format!("SELECT max(rowid) FROM \"{}\"", name.replace('"', "\"\""));
+            let sql = format!("SELECT max(rowid) FROM {}", identifier(name));
             let rows = self.number(&sql, []).ok().flatten().unwrap_or(0);
             self.rows_left.update(|left| left.saturating_add_signed(rows));
         }
@@ -128,9 +156,9 @@ impl<'a> Database<'a> {
         for column in &columns {
             let is_there = self.has_column(table, column)?;
             ensure!(is_there || optional.contains(column), "{table} has no column {column}");
-            selected.push(if is_there { format!("[{column}]") } else { "NULL".into() });
+            selected.push(if is_there { identifier(column) } else { "NULL".into() });
         }
-        let sql = format!("SELECT {} FROM [{table}]", selected.join(", "));
+        let sql = format!("SELECT {} FROM {}", selected.join(", "), identifier(table));
         let mut statement = self.connection.prepare(&sql).map_err(explain)?;
         let (mut rows, mut count) = (statement.query([]).map_err(explain)?, 0);
         while let Some(cells) = rows.next().map_err(explain)? {
@@ -157,6 +185,10 @@ impl Drop for Database<'_> {
     fn drop(&mut self) {
         (self.progress)(self.bytes_left.get());
     }
+}
+
+pub fn identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
 }
 
 fn explain(error: rusqlite::Error) -> Error {
