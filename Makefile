@@ -5,7 +5,10 @@ PAGE_LINTERS := $(CURDIR)/.cache/page-linters/node_modules
 
 build:
 	cargo build --release
-	ln -sf libkp_nvtx_focused.so target/release/libkp_nvtx_focused_connector.so
+	@cd target/release && while read -r other name; do \
+		ln -sf "libkp_$$name.so" "$$(echo "$$other" | sed 's/^kp_/libkp_/').so"; \
+	done <"$(CURDIR)/profiling/launch/other-names.txt"
+	@cd target/release && for library in libkp_*.so; do ln -sf "$$library" "$${library#lib}"; done
 
 demo: build
 	tests/setup.sh peclet-dem

@@ -2,13 +2,6 @@
 
 set(kp_stage "${PROJECT_BINARY_DIR}/stage")
 
-# Libraries that are only another name for one that cargo builds.
-set(kp_aliases "")
-if(kp_nvtx_focused IN_LIST kp_libraries)
-  set(kp_aliases kp_nvtx_focused_connector)
-  set(kp_nvtx_focused_connector_is kp_nvtx_focused)
-endif()
-
 set(target_dir "${PROJECT_BINARY_DIR}/cargo")
 if(KokkosTools_CARGO_TARGET_DIR)
   cmake_path(ABSOLUTE_PATH KokkosTools_CARGO_TARGET_DIR OUTPUT_VARIABLE target_dir)
@@ -68,9 +61,20 @@ foreach(name IN LISTS kp_libraries)
     kp_stage_link(${name}.so ${name})
   endif()
 endforeach()
-foreach(alias IN LISTS kp_aliases)
-  kp_stage_link(lib${alias}.so ${${alias}_is})
-  kp_stage_link(${alias}.so ${${alias}_is})
+# Its other names. Those that its CMake could have built are kp_aliases, and get a target too.
+set(kp_aliases "")
+file(STRINGS profiling/launch/other-names.txt other_names)
+foreach(line IN LISTS other_names)
+  string(REGEX MATCH "(.+) (.+)" _ "${line}")
+  set(alias ${CMAKE_MATCH_1})
+  set(name kp_${CMAKE_MATCH_2})
+  if(name IN_LIST kp_libraries)
+    kp_stage_link(${alias}.so ${name})
+    if(alias MATCHES "^kp_")
+      kp_stage_link(lib${alias}.so ${name})
+      list(APPEND kp_aliases ${alias})
+    endif()
+  endif()
 endforeach()
 
 # Cargo knows what is out of date, so this always runs.

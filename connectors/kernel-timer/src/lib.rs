@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use kp_core::os::this_library_path;
 use kp_core::settings::{Present, Setting};
 use kp_core::{Connector, Fencing, Finish, Info, Kind, Kinds, Recording, Role, Start, Views};
 use kp_formats::upstream::table::{self, Style};
@@ -37,6 +38,8 @@ impl kp_core::settings::Value for Delimiter {
 
 struct Timer {
     json: bool,
+    /// Whether it was loaded as `kp_kernel_timer_json.so`, whose file has the rank in its name.
+    names_rank: bool,
     /// `None` for no table.
     delimiter: Option<String>,
 }
@@ -56,10 +59,13 @@ impl Connector for Timer {
     type Thread = ();
 
     fn start(&Start { run, .. }: &Start) -> Option<Timer> {
-        let json = run.is_on(&JSON);
+        let file = this_library_path().unwrap_or_default();
+        let file = file.file_name().unwrap_or_default().to_string_lossy();
+        let names_rank = file.contains(kp_launch::tools::JSON_TIMER);
+        let json = names_rank || run.is_on(&JSON);
         let has_table = !json && run.setting(&BINARY) != Some(Present(true));
         let delimiter = has_table.then(|| run.setting(&DELIMITER).map_or(" ".into(), |d| d.0));
-        Some(Timer { json, delimiter })
+        Some(Timer { json, names_rank, delimiter })
     }
 
     fn new_thread(&self) {}
@@ -80,7 +86,9 @@ impl Connector for Timer {
         let Finish { run, own, .. } = finish;
         let path = match self.json {
             true => {
-                run.save(&run.file_stem(), ".json", |out| timer_json::write_timer_layout(out, own))
+                let rank = self.names_rank.then(|| run.launch.rank.unwrap_or(0));
+                let stem = run.file_stem() + &rank.map_or(String::new(), |rank| format!("-{rank}"));
+                run.save(&stem, ".json", |out| timer_json::write_timer_layout(out, own, rank))
             }
             false => run.save(&run.file_stem(), ".dat", |out| dat::write(out, own)),
         };

@@ -234,7 +234,13 @@ impl Thread {
 }
 
 fn announce(Context { run, chain, fencing, .. }: &Context, device_times: bool) {
-    let names: Vec<_> = chain.traits().map(|tool| &*tool.name).collect();
+    // Scripts look for these words of upstream's banners.
+    let names = chain.traits().map(|tool| match &*tool.name {
+        "memory_events" => "memory_events (MemoryEvents loaded)",
+        "kernel_filter" if tool.gating.filtered => "kernel_filter (Kernel Filtering is enabled)",
+        name => name,
+    });
+    let names: Vec<_> = names.collect();
     let fences = match run.global_fences() {
         _ if *fencing == Fencing::NONE => "no fences",
         _ if device_times => "device times",

@@ -118,7 +118,8 @@ pub fn path_of(address: usize) -> Option<PathBuf> {
     }
 }
 
-pub(crate) fn this_library_path() -> Option<PathBuf> {
+/// As it was opened: a link keeps its own name.
+pub fn this_library_path() -> Option<PathBuf> {
     path_of(this_library_path as fn() -> _ as usize)
 }
 

@@ -18,7 +18,7 @@ pub(crate) mod threads;
 pub use clock::Clock;
 pub use floats::with_default_floats;
 pub use guard::{catch, is_forked_child};
-pub use library::{Library, path_of, pin_this_library};
+pub use library::{Library, path_of, pin_this_library, this_library_path};
 pub use signals::without_write_signals;
 pub use threads::this_thread;
 

@@ -29,6 +29,10 @@ pub(crate) struct Reader {
     #[arg(long, value_name = "0|1", default_value_t = 0)]
     fixed_width: u32,
 
+    /// Start with the regions, as kokkos-tools did until 2024
+    #[arg(long)]
+    no_legend: bool,
+
     #[command(flatten)]
     files: Files,
 }
@@ -51,9 +55,12 @@ struct Files {
 }
 
 pub fn kp_reader() -> ExitCode {
-    let Reader { delimiter, fixed_width, files } = Reader::parse();
+    let Reader { delimiter, fixed_width, no_legend, files } = Reader::parse();
     let style = if fixed_width == 0 { Style::Reader } else { Style::FixedWidth };
-    files.print("kp_reader", |out, summary| table::write(out, summary, style, &delimiter))
+    files.print("kp_reader", |out, summary| match no_legend {
+        true => table::write_without_legend(out, summary, style, &delimiter),
+        false => table::write(out, summary, style, &delimiter),
+    })
 }
 
 pub fn kp_json_writer() -> ExitCode {
@@ -70,8 +77,8 @@ impl Files {
             let run = Run::joined(find_runs(&self.paths, None)?);
             let mut summary = run.summarize(Views::FLAT_ALONE)?;
             // Adding up the files that it is given is all that such a program is for.
-            if run.is_anonymous() && self.paths.len() >= run.members.len() {
-                summary.notes.clear();
+            if self.paths.len() >= run.members.len() {
+                summary.notes.retain(|note| Some(note) != run.guess().as_ref());
             }
             to_stdout(|out| layout(out, &summary))?;
             notes::caveats(&summary).iter().for_each(|note| say_as(program, note));

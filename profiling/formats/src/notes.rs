@@ -39,7 +39,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         notes.push(format!("Filtered: kernels that the filter dropped {OMITTED}"));
     }
     if first.tool == STACK_SOURCE {
-        notes.push(format!("From the stack's report: kernels below its threshold {OMITTED}"));
+        notes.push(format!("From the stack's report, whose figures are rounded. Kernels below its threshold {OMITTED}"));
     }
     if first.untimed {
         notes.push("Memory only: nothing was timed.".into());

@@ -31,8 +31,8 @@ pub const ALL: [Tool; 21] = [
     tool("kernel_logger", &["logger"]),
     tool("perfetto_connector", &["perfetto"]),
     tool("chrome_tracing", &["chrome"]),
-    tool("nvtx_connector", &["nvtx", "nvprof_connector"]),
-    tool("nvtx_focused", &["nvtx_focused", "nvtx_focused_connector", "nvprof_focused_connector"]),
+    tool("nvtx_connector", &["nvtx"]),
+    tool("nvtx_focused", &[]),
     tool("roctx_connector", &["roctx"]),
     tool("vtune_connector", &["vtune"]),
     tool("vtune_focused_connector", &["vtune_focused"]),
@@ -43,6 +43,12 @@ pub const ALL: [Tool; 21] = [
 
 /// The NAME of the library that gives device times. It is no tool: the first one loads it.
 pub const DEVICE_TIMES: &str = "device_times";
+
+/// What kokkos-tools has also called a library: on each line a file without `.so`, and its NAME.
+/// The Makefile and CMake make the links.
+const OTHER_NAMES: &str = include_str!("../other-names.txt");
+/// The timer's file under this NAME writes JSON, as kokkos-tools' did.
+pub const JSON_TIMER: &str = "kernel_timer_json";
 
 /// Tools that ship their own Kokkos library, and the names that it goes by.
 const PACKAGED: [(&str, &[&str]); 2] = [
@@ -91,9 +97,15 @@ pub fn short_names() -> String {
 
 /// The NAME for any spelling: in any case, with `-` or `_`, and with or without `libkp_` and `.so`.
 pub fn library_name(spelling: &str) -> Option<&'static str> {
+    let name = bare(spelling);
+    let found = ALL.iter().find(|tool| tool.name == name || tool.spellings.contains(&&*name));
+    let mut others = OTHER_NAMES.lines().filter_map(|line| line.split_once(' '));
+    let other = || Some(others.find(|(file, _)| bare(file) == name)?.1);
+    (name == JSON_TIMER).then_some(JSON_TIMER).or(found.map(|tool| tool.name)).or_else(other)
+}
+
+fn bare(spelling: &str) -> String {
     let spelling = spelling.trim().to_ascii_lowercase().replace('-', "_");
-    let bare = spelling.strip_suffix(".so").unwrap_or(&spelling);
-    let bare = bare.strip_prefix("libkp_").or(bare.strip_prefix("kp_")).unwrap_or(bare);
-    let found = ALL.iter().find(|tool| tool.name == bare || tool.spellings.contains(&bare));
-    found.map(|tool| tool.name)
+    let stem = spelling.strip_suffix(".so").unwrap_or(&spelling);
+    stem.strip_prefix("libkp_").or(stem.strip_prefix("kp_")).unwrap_or(stem).into()
 }

@@ -12,7 +12,7 @@
 use hashbrown::HashSet;
 
 use crate::memory::family_of;
-use crate::{Kind, NameId, Node, Profile, Summary};
+use crate::{Kind, NameId, Node, Process, Profile, Summary};
 
 pub const FILL: &str = "fill";
 pub const ITSELF: &str = "itself";
@@ -118,10 +118,6 @@ impl Volume {
         if let Volume::AtMost(bytes) = self { Some(bytes as f64) } else { None }
     }
 
-    pub fn bytes_per_second(self, seconds: f64) -> Option<f64> {
-        self.exact().filter(|&bytes| bytes > 0.0 && seconds > 0.0).map(|bytes| bytes / seconds)
-    }
-
     pub fn plus(self, other: Volume) -> Volume {
         use Volume::*;
         match (self, other) {
@@ -136,6 +132,8 @@ impl Volume {
 pub struct Volumes<'a> {
     summary: &'a Summary,
     by_element: HashSet<NameId>,
+    /// Whether the time of a copy may be only that of its launch.
+    lacks_fences: bool,
 }
 
 impl<'a> Volumes<'a> {
@@ -144,7 +142,21 @@ impl<'a> Volumes<'a> {
         let (tree, names) = (&summary.top_down.tree, &summary.names);
         let inside = tree.iter().filter(|(_, node)| tree[node.parent].kind == Kind::Copy);
         let kernels = inside.filter(|(_, node)| names[node.name].starts_with(ELEMENT_KERNEL));
-        Volumes { summary, by_element: kernels.map(|(_, node)| tree[node.parent].name).collect() }
+        let by_element = kernels.map(|(_, node)| tree[node.parent].name).collect();
+        let copies = tree.iter().filter(|(_, node)| node.kind == Kind::Copy);
+        let spaces = copies.filter_map(|(_, node)| parts(&names[node.name]));
+        let mut spaces = spaces.flat_map(|(_, from, to)| [from, to]);
+        let Process { fences, device, interface_version, .. } = &summary.first;
+        let is_unfenced = *fences == 0 && interface_version.is_some();
+        let lacks_fences = device.is_none()
+            && (is_unfenced || summary.missed_fences > 0)
+            && spaces.any(|space| family_of(space).is_some_and(|family| family != "HOST"));
+        Volumes { summary, by_element, lacks_fences }
+    }
+
+    pub fn bytes_per_second(&self, volume: Volume, seconds: f64) -> Option<f64> {
+        let bytes = volume.exact().filter(|&bytes| bytes > 0.0 && seconds > 0.0)?;
+        (!self.lacks_fences).then(|| bytes / seconds)
     }
 
     pub fn at(&self, node: &Node) -> Volume {

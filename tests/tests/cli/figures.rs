@@ -72,6 +72,20 @@ fn filling_a_device_view_is_no_transfer_and_gets_no_advice_to_copy_less() {
 }
 
 #[test]
+fn a_copy_to_a_device_has_a_bandwidth_only_if_it_was_waited_for() {
+    let [to, from] = [("Cuda", 0x1000), ("Host", 0x2000)]
+        .map(|(space, address)| View::new(space, "x", address, 1 << 30));
+    let upload = Script::new().device(Device::CUDA).copy(&to, &from, |s| s.spin("launch", 10));
+    let row = |tool: Tool| {
+        let report = kp(tool.keeping_profiles().run(&upload).dir(), "report . --view copies");
+        moved(&report, "Copies by", "Host -> Cuda")
+    };
+    let stack = || Tool::new("space_time_stack");
+    assert!(row(stack()).ends_with("/s"));
+    assert_eq!(row(stack().env("KOKKOS_TOOLS_GLOBALFENCES", "0")), "1.00 GiB -");
+}
+
+#[test]
 fn an_older_profile_gets_the_same_care_as_far_as_its_names_tell() {
     let mut run = MadeUp::rank(0, 10.0);
     for [to, from, space] in [["x", "Scalar", "Cuda"], ["a", "a", "Host"]] {
@@ -139,7 +153,7 @@ fn what_was_not_recorded_is_not_said_to_be_absent() {
 
     let timer = basic("kernel_timer", Kokkos::V45Serial);
     let report = kp(timer.dir(), "report . --view copies,fences,memory");
-    assert_eq!(report.matches("(kernel_timer) tells of no").count(), 3, "{report}");
+    assert_eq!(report.matches("(kernel_timer) records no").count(), 3, "{report}");
 }
 
 #[test]

@@ -6,6 +6,8 @@ mod figures;
 mod help;
 mod inputs;
 mod jobs;
+mod logs;
+mod names;
 mod reader;
 mod report;
 mod run;

@@ -27,8 +27,14 @@ pub fn assert_complete(prefix: &Path, lib: &str) {
         assert!(read(&library) == read(&lib.join(format!("kp_{name}.so"))), "kp_{name}.so");
         binaries.push(library);
     }
-    for alias in ["libkp_nvtx_focused_connector.so", "kp_nvtx_focused_connector.so"] {
-        assert!(read(&lib.join(alias)) == read(&lib.join("libkp_nvtx_focused.so")), "{alias}");
+    for (alias, name) in [
+        ("libkp_nvtx_focused_connector.so", "nvtx_focused"),
+        ("kp_nvtx_focused_connector.so", "nvtx_focused"),
+        ("kp_nvprof_connector.so", "nvtx_connector"),
+        ("libkp_kernel_timer_json.so", "kernel_timer"),
+        ("libperfetto-connector.so", "perfetto_connector"),
+    ] {
+        assert!(read(&lib.join(alias)) == read(&lib.join(library_file(name))), "{alias}");
     }
     for binary in binaries {
         let search_paths = [dynamic(&binary, "RPATH"), dynamic(&binary, "RUNPATH")].concat();

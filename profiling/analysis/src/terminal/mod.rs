@@ -154,7 +154,7 @@ impl<'a> Report<'a> {
             "This version of Kokkos does not report fences to tools.".into()
         } else if !is_recorded {
             let tool = printable(&summary.first.tool);
-            format!("The source of this profile ({tool}) tells of no {absent}; the stack does.")
+            format!("The source of this profile ({tool}) records no {absent}.")
         } else if self.options.filter.is_some() {
             format!("This profile has no {absent} to match the filter.")
         } else {

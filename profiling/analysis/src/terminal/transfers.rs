@@ -46,8 +46,9 @@ impl Report<'_> {
     fn transfers(&self, title: &str, rows: Vec<Transfer>, limit: usize) -> Table {
         let columns = ["time", "share", "calls", "volume", "bandwidth"];
         let table = Table { optional: &["share"], ..Table::new(self.of_means(title), &columns) };
+        let volumes = Volumes::of(self.summary);
         table.with_rows(rows, limit, |(name, stats, volume)| {
-            let rate = volume.bytes_per_second(stats.seconds);
+            let rate = volumes.bytes_per_second(volume, stats.seconds);
             let cells = [
                 duration(self.mean(stats.seconds)),
                 self.share(stats.seconds),

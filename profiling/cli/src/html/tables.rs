@@ -80,10 +80,11 @@ impl Tables<'_> {
                 Some(stats.seconds_per_call()),
                 (stats.max_seconds > 0.0).then_some(stats.max_seconds),
             ];
-            if let Some(volume) = volumes.as_ref().map(|volumes| volumes.at(&tree[id])) {
+            if let Some(volumes) = &volumes {
+                let volume = volumes.at(&tree[id]);
                 let [moved, bound] =
                     [volume.exact(), volume.bound()].map(|it| Some(self.mean(it?)));
-                cells.extend([moved, volume.bytes_per_second(stats.seconds), bound]);
+                cells.extend([moved, volumes.bytes_per_second(volume, stats.seconds), bound]);
             }
             cells.extend(counters.iter().map(|it| Some(self.mean(tree.counter(it.name, id)))));
             self.flat_row(id, cells)

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hashbrown::HashSet;
 use kp_formats::{kprof, upstream};
 use kp_profile::Profile;
@@ -15,12 +15,15 @@ use rayon::prelude::*;
 use crate::output::{say, shown};
 
 const MAX_FILE_BYTES: u64 = 2 << 30;
+const TIMELINE: &str = "this is a timeline, not a profile; open it in Perfetto";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Kprof,
     Dat,
     UpstreamJson,
+    /// Any other text, in which reports may have been printed.
+    Log,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +52,7 @@ impl Source {
             Format::Kprof => kprof::read(bytes),
             Format::Dat => upstream::dat::read(bytes),
             Format::UpstreamJson => upstream::json_reader::read(bytes),
+            Format::Log => Err("a log is no single profile".into()),
         })
     }
 
@@ -83,7 +87,8 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-/// The file's device and inode, and what it is. Nothing for a folder.
+/// The file's device and inode, and what it is. Nothing for a folder, or for what is in one
+/// and plainly no profile.
 fn examine(path: PathBuf, named: bool) -> Result<Option<((u64, u64), Source)>> {
     let facts = fs::metadata(&path).with_context(|| shown(&path))?;
     if facts.is_dir() {
@@ -96,7 +101,12 @@ fn examine(path: PathBuf, named: bool) -> Result<Option<((u64, u64), Source)>> {
     let format = match extension(&path).as_str() {
         kprof::EXTENSION => Format::Kprof,
         "dat" => Format::Dat,
-        _ => sniff(&path)?,
+        _ => match sniff(&path)? {
+            Ok(format) => format,
+            // Upstream's Chrome traces are named as its timer's files are.
+            Err(_) if !named => return Ok(None),
+            Err(why) => bail!("{}: {why}", shown(&path)),
+        },
     };
     Ok(Some(((facts.dev(), facts.ino()), Source { path, format, bytes, named })))
 }
@@ -105,18 +115,30 @@ fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
-fn sniff(path: &Path) -> Result<Format> {
+/// The format, or what else the file is.
+fn sniff(path: &Path) -> Result<Result<Format, &'static str>> {
     let mut start = Vec::new();
     read_start(path, &mut start, 256)?;
     let text = String::from_utf8_lossy(&start);
-    let object = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
-    Ok(match object.map(str::trim_start) {
-        Some(keys) if keys.starts_with("\"kprof\"") => Format::Kprof,
-        // A tool that rewrites JSON may sort the keys.
-        Some(keys) if keys.starts_with("\"columns\"") => Format::Kprof,
-        Some(keys) if keys.starts_with('"') => Format::UpstreamJson,
-        _ if extension(path) == "json" => Format::UpstreamJson,
-        _ => Format::Dat,
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let keys = text.strip_prefix('{').map_or("", str::trim_start);
+    let is_trace = text.starts_with('[') || keys.starts_with("\"traceEvents\"");
+    Ok(match (&start[..], extension(path).as_str()) {
+        ([0x1f, 0x8b, 8, ..], _) => Err("it is compressed; unpack it first"),
+        ([0xff, 0xfe, _, 0, _, 0, ..] | [0xfe, 0xff, 0, _, 0, ..], _) => {
+            Err("it is UTF-16 text; save it as UTF-8")
+        }
+        (_, "pftrace") => Err(TIMELINE),
+        // The timer writes this under the name of its JSON if it is asked for both.
+        _ if upstream::dat::recognizes(&start) => Ok(Format::Dat),
+        (_, "json") if is_trace => Err(TIMELINE),
+        _ if upstream::json_reader::recognizes(text) => Ok(Format::UpstreamJson),
+        // An editor may have sorted the keys.
+        _ if ["\"kprof\"", "\"columns\""].iter().any(|key| keys.starts_with(key)) => {
+            Ok(Format::Kprof)
+        }
+        (_, "json") => Ok(Format::UpstreamJson),
+        _ => Ok(Format::Log),
     })
 }
 

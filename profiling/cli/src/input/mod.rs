@@ -1,6 +1,7 @@
 //! From files and folders to a [`Summary`], with each process counted once.
 
 mod files;
+mod logs;
 mod runs;
 mod sum;
 
@@ -14,7 +15,7 @@ pub use self::runs::{Member, Run};
 /// The arguments of every command that reads one run.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct Inputs {
-    /// Profiles (.kprof), kokkos-tools' .dat and JSON files, or folders of them
+    /// Profiles (.kprof), kokkos-tools' .dat and JSON files, folders of them, or a job's log
     #[arg(value_name = "FILE_OR_DIR", required = true)]
     pub paths: Vec<PathBuf>,
 

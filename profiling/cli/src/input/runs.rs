@@ -2,17 +2,20 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::quality::FixedState;
 use hashbrown::{HashMap, HashSet};
 use kp_formats::kprof::{self, Identity};
+use kp_formats::upstream::log::Report;
 use kp_launch::tools;
 use kp_profile::Profile;
 use kp_profile::text::{counted, duration, printable};
 use rayon::prelude::*;
 
 use super::files::{Format, Source};
+use super::logs;
 use crate::output::{say, shown};
 use crate::progress::Progress;
 
@@ -21,11 +24,13 @@ const HEADER_BYTES: u64 = 8 << 10;
 const MAX_LISTED: usize = 20;
 
 /// One process: the file with its times, and those of other tools that add to it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Member {
     pub(super) main: Source,
-    others: Vec<Source>,
+    pub(super) others: Vec<Source>,
     pub(super) rank: Option<u32>,
+    /// Its report, if `main` is a log.
+    pub(super) printed: Option<Arc<Report>>,
 }
 
 impl Member {
@@ -34,7 +39,10 @@ impl Member {
     }
 
     pub fn read(&self, buffer: &mut Vec<u8>) -> Result<Profile> {
-        let mut profile = self.main.read(buffer)?;
+        let mut profile = match &self.printed {
+            Some(report) => report.profile.clone(),
+            None => self.main.read(buffer)?,
+        };
         for other in &self.others {
             profile.complete_with(&other.read(buffer)?);
         }
@@ -43,7 +51,7 @@ impl Member {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Run {
     /// In the order of their ranks.
     pub members: Vec<Member>,
@@ -51,6 +59,8 @@ pub struct Run {
     pub(super) ranks: Option<u32>,
     /// How many runs were added up to this one, if several.
     pub(super) joined: Option<usize>,
+    /// Whether its ranks are only the order of its members.
+    pub(super) is_numbered: bool,
     id: Option<u64>,
     started: f64,
 }
@@ -78,6 +88,16 @@ impl Run {
         self.ranks.is_some_and(|size| size as usize > self.members.len())
     }
 
+    /// Numbers the members in order, unless each has a rank of its own.
+    pub(super) fn number_ranks(&mut self) {
+        let ranks: HashSet<_> = self.members.iter().filter_map(|member| member.rank).collect();
+        self.is_numbered = self.members.len() > ranks.len().max(1);
+        if self.is_numbered {
+            self.members.iter_mut().zip(0..).for_each(|(member, rank)| member.rank = Some(rank));
+        }
+        self.members.sort_by_key(|member| member.rank);
+    }
+
     /// Each process as a run of its own.
     pub fn split(self) -> impl Iterator<Item = Run> {
         self.members.into_iter().map(|member| Run { members: vec![member], ..Run::default() })
@@ -93,6 +113,13 @@ impl Run {
                 counted(count, "rank"),
                 duration(process.seconds),
                 kp_profile::text::quoted(&process.command.join(" "))
+            ),
+            Ok(Profile { process, .. }) if first.printed.is_some() => format!(
+                "{} of the {}, {}, in {}",
+                counted(count, "report"),
+                if process.tool == kp_profile::STACK_SOURCE { "stack" } else { "timer" },
+                duration(process.seconds),
+                shown(first.path())
             ),
             _ => format!("{}, such as {}", counted(count, "file"), shown(first.path())),
         }
@@ -169,10 +196,17 @@ pub fn group(sources: Vec<Source>, tool: Option<&str>) -> Result<Vec<Run>> {
     let (ours, theirs): (Vec<_>, Vec<_>) =
         sources.into_iter().partition(|source| source.format == Format::Kprof);
     let mut cards = identify_all(ours, tool).into_iter().collect::<Result<Vec<_>>>()?;
-    let mut runs = match tool {
-        Some(_) => Vec::new(),
-        None => anonymous_runs(without_repeats(theirs, &cards)?),
-    };
+    let (logs, theirs): (Vec<_>, Vec<_>) =
+        theirs.into_iter().partition(|source| source.format == Format::Log);
+    let mut runs = Vec::new();
+    if tool.is_none() {
+        let theirs = without_repeats(theirs, &cards)?;
+        let others = theirs.iter().filter(|_| !logs.is_empty());
+        let seconds = others.map(|source| Ok(source.read(&mut Vec::new())?.process.seconds));
+        let known = seconds.chain(cards.iter().map(|card| Ok(card.seconds)));
+        runs = logs::runs(&logs, &known.collect::<Result<Vec<_>>>()?)?;
+        runs.extend(anonymous_runs(theirs));
+    }
     cards.retain(|card| card.wanted);
     runs.extend(named_runs(processes(cards)));
     Ok(runs)
@@ -206,7 +240,7 @@ fn named_runs(mut processes: Vec<(Card, Vec<Source>)>) -> Vec<Run> {
             runs.push(Run { id, ranks, started, ..Run::default() });
         }
         taken.insert(rank);
-        runs[*place].members.push(Member { main: source, others, rank });
+        runs[*place].members.push(Member { main: source, others, rank, printed: None });
     }
     for run in &mut runs {
         run.members.sort_unstable_by_key(|member| member.rank);
@@ -220,7 +254,7 @@ fn without_repeats(mut theirs: Vec<Source>, cards: &[Card]) -> Result<Vec<Source
     if theirs.iter().any(|source| source.format == Format::UpstreamJson) {
         let binary = theirs.iter().filter(|source| source.format == Format::Dat);
         let twins: HashSet<_> = binary.map(|source| source.path.with_extension("json")).collect();
-        theirs.retain(|source| !twins.contains(&source.path));
+        theirs.retain(|source| source.format == Format::Dat || !twins.contains(&source.path));
     }
     if cards.is_empty() || theirs.is_empty() {
         return Ok(theirs);
@@ -258,10 +292,8 @@ fn anonymous_runs(sources: Vec<Source>) -> Vec<Run> {
         let folder = main.path.parent().filter(|_| !main.named).map(hash);
         let place = *places.entry(folder).or_insert(runs.len());
         runs.resize_with(runs.len().max(place + 1), Run::default);
-        runs[place].members.push(Member { main, others: Vec::new(), rank: None });
+        runs[place].members.push(Member { main, others: Vec::new(), rank: None, printed: None });
     }
-    for run in runs.iter_mut().filter(|run| run.members.len() > 1) {
-        run.members.iter_mut().zip(0..).for_each(|(member, rank)| member.rank = Some(rank));
-    }
+    runs.iter_mut().for_each(Run::number_ranks);
     runs
 }

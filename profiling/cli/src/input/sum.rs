@@ -33,20 +33,28 @@ impl Run {
             let (first, part) = part?;
             add(&mut total, part, first)?;
         }
-        total.notes.extend(self.notes());
+        total.notes.extend(self.guess().or_else(|| self.note_on_members()));
+        let printed = self.members.iter().find_map(|member| member.printed.as_ref());
+        total.notes.extend(printed.iter().flat_map(|report| report.notes.clone()));
         Ok(total)
     }
 
-    fn notes(&self) -> Option<String> {
-        let count = self.members.len();
+    /// What was assumed of files that do not say whose they are.
+    pub fn guess(&self) -> Option<String> {
+        let first = self.members.first().filter(|_| self.is_numbered)?;
+        Some(format!(
+            "The {} {} name neither run nor rank. They are added up as one job, numbered in order \
+             from 0, which is {}{}.",
+            self.members.len(),
+            if first.printed.is_some() { "reports" } else { "files" },
+            if first.printed.is_some() { "the first in " } else { "" },
+            shown(first.path())
+        ))
+    }
+
+    fn note_on_members(&self) -> Option<String> {
         if let Some(runs) = self.joined {
             return Some(format!("{runs} different runs are added up, as if they were one job."));
-        } else if self.is_anonymous() && count > 1 {
-            return Some(format!(
-                "The {count} files name neither run nor rank. They are added up as one job, \
-                 numbered in order from 0, which is {}.",
-                shown(self.members[0].path())
-            ));
         }
         let size = self.ranks.filter(|_| self.lacks_ranks())?;
         let present = self.members.iter().filter_map(|member| member.rank);

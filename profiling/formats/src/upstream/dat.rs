@@ -31,6 +31,13 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether a file starts like one: with the run time alone, or then with two plausible lengths.
+pub fn recognizes(mut start: &[u8]) -> bool {
+    let is_time_alone = take::<8>(&mut start).is_some() && start.is_empty();
+    let mut is_length = || take(&mut start).is_some_and(|n| u32::from_ne_bytes(n) < 1 << 24);
+    is_time_alone || is_length() && is_length()
+}
+
 pub struct Record<'a> {
     /// As the program passed it, or demangled.
     pub label: &'a [u8],

@@ -2,7 +2,10 @@
 
 pub mod dat;
 mod dat_sum;
+mod entries;
 pub mod json_reader;
+mod json_repair;
+pub mod log;
 pub mod memory_log;
 pub mod stack;
 pub mod table;

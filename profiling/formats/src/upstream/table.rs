@@ -26,10 +26,21 @@ pub fn write(
     style: Style,
     delimiter: &str,
 ) -> io::Result<()> {
+    write!(out, "{LEGEND}\n{RULE}\n\n")?;
+    write_without_legend(out, summary, style, delimiter)
+}
+
+/// As upstream printed it until 2024.
+pub fn write_without_legend(
+    out: &mut impl Write,
+    summary: &Summary,
+    style: Style,
+    delimiter: &str,
+) -> io::Result<()> {
     let (in_kernels, whole) = (summary.kernel_seconds(), summary.whole_seconds());
     let table = Table { summary, style, delimiter, in_kernels, whole };
     let (regions, kernels) = super::regions_and_kernels(summary);
-    write!(out, "{LEGEND}\n{RULE}\n\nRegions: \n\n")?;
+    write!(out, "Regions: \n\n")?;
     table.rows(out, &regions)?;
     write!(out, "\n{RULE}\nKernels: \n\n")?;
     table.rows(out, &kernels)?;

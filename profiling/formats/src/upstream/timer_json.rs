@@ -25,7 +25,11 @@ fn write_list<W: Write>(
 }
 
 /// What `KOKKOS_TOOLS_TIMER_JSON` asks for. Needs the flat view.
-pub fn write_timer_layout<W: Write>(out: &mut W, summary: &Summary) -> io::Result<()> {
+pub fn write_timer_layout<W: Write>(
+    out: &mut W,
+    summary: &Summary,
+    rank: Option<u32>,
+) -> io::Result<()> {
     let (in_kernels, whole) = (summary.kernel_seconds(), summary.whole_seconds());
     let (mut regions, mut kernels) = super::regions_and_kernels(summary);
     regions.sort_by_key(|node| &summary.names[node.name]);
@@ -40,6 +44,7 @@ pub fn write_timer_layout<W: Write>(out: &mut W, summary: &Summary) -> io::Resul
         write!(out, "{indent}\"kernel-type\"    : \"{}\"\n       }}", type_name(node.kind, '-'))
     };
     writeln!(out, "{{\n\"kokkos-kernel-data\" : {{")?;
+    rank.iter().try_for_each(|rank| writeln!(out, "    \"mpi-rank\"               : {rank},"))?;
     writeln!(out, "    \"total-app-time\"         : {:10.3},", summary.seconds.sum)?;
     writeln!(out, "    \"total-kernel-times\"     : {in_kernels:10.3},")?;
     writeln!(out, "    \"total-non-kernel-times\" : {:10.3},", whole - in_kernels)?;

@@ -7,9 +7,14 @@ use std::io::{self, Write};
 
 use self::lines::{Direction, Line, lines};
 use kp_profile::text::{counted, duration, general, json_string, printable, scientific};
-use kp_profile::{Kind, NodeId, Summary};
+use kp_profile::{Kind, NodeId, Summary, copy};
 
 pub const DEFAULT_THRESHOLD_PERCENT: f64 = 0.1;
+
+/// What the ids of our JSON start from. Upstream's are addresses.
+pub(super) const ROOT_ID: &str = "0x1";
+/// Follows a report that has a copy between two spaces, since upstream's arrow is the reverse.
+pub(super) const ARROW_NOTE: &str = "KokkosP: A copy's arrow goes from source to destination.";
 
 const RULE: &str = "===================";
 const COLUMNS: &str =
@@ -19,18 +24,26 @@ const COLUMNS: &str =
 pub fn write_text(out: &mut impl Write, summary: &Summary, threshold: f64) -> io::Result<()> {
     writeln!(out, "\nBEGIN KOKKOS PROFILING REPORT:")?;
     writeln!(out, "TOTAL TIME: {} seconds", general(summary.seconds.max))?;
+    let mut has_arrow = false;
     for (title, extra_columns, direction) in [
         ("TOP-DOWN", " <remainder> <kernels per second>", Direction::TopDown),
         ("BOTTOM-UP", "", Direction::BottomUp),
     ] {
         writeln!(out, "{title} TIME TREE:")?;
         writeln!(out, "{COLUMNS}{extra_columns} <number of calls> <name> [type]\n{RULE}")?;
-        lines(summary, direction, threshold, &mut |line| write_line(out, line))?;
+        lines(summary, direction, threshold, &mut |line| {
+            let route = copy::parts(&line.name).filter(|_| line.kind == Kind::Copy);
+            has_arrow |= route.is_some_and(|(_, from, to)| copy::moves_data(from) && from != to);
+            write_line(out, line)
+        })?;
         writeln!(out)?;
     }
     spaces::write_peaks(out, summary)?;
     super::write_high_water(out, "Host process high water mark", summary, summary.processes > 1)?;
     writeln!(out, "\nEND KOKKOS PROFILING REPORT.")?;
+    if has_arrow {
+        writeln!(out, "{ARROW_NOTE}")?;
+    }
     if summary.processes > 1 {
         let mean = general(summary.mean(summary.whole_seconds()));
         let bases = "TOTAL TIME is that of the slowest rank; shares are of the mean";
