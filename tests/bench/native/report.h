@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t status_bytes(const char *field) {
+static inline int64_t status_bytes(const char *field) {
   char text[8192] = {0};
   FILE *status = fopen("/proc/self/status", "r");
   if (!status || !fread(text, 1, sizeof text - 1, status) || !strstr(text, field)) abort();
