@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use kp_core::kokkos::SourceEntry;
 use kp_core::os::{catch, is_forked_child};
-use kp_core::{DeviceSink, DeviceSource, Occasion, Run, lock};
+use kp_core::{DeviceSink, DeviceSource, Occasion, Origin, Run, lock};
 
 /// The name of a memset that is in no Kokkos kernel.
 const FILL: &std::ffi::CStr = c"(memset)";
@@ -52,6 +52,12 @@ extern "C" fn before_runtime_exits() {
             state.is_exiting = true;
         });
     }
+}
+
+fn origin_of_this_thread(sink: &dyn DeviceSink) -> Origin {
+    let mut origin = Origin::default();
+    sink.locate(&mut origin);
+    origin
 }
 
 fn in_use() -> impl Iterator<Item = &'static dyn Runtime> {

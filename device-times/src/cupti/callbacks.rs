@@ -3,13 +3,14 @@
 use std::ffi::c_void;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use kp_core::lock;
 use kp_core::os::{catch, is_forked_child};
 
 use super::api::Api;
 use super::{API, SESSION};
+use crate::origin_of_this_thread;
 
 const DRIVER: u32 = 1;
 const RUNTIME: u32 = 2;
@@ -25,6 +26,7 @@ const END_CAPTURE: u8 = 3;
 
 /// By domain and id. Ids differ between versions, so they are chosen by name.
 static ROLES: [[AtomicU8; MAX_ID]; 2] = [const { [const { AtomicU8::new(0) }; MAX_ID] }; 2];
+static LAST_LAUNCH: AtomicU32 = AtomicU32::new(0);
 static CAPTURED_STREAMS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 static IS_CAPTURING: AtomicBool = AtomicBool::new(false);
 
@@ -113,8 +115,13 @@ unsafe fn on_call(domain: u32, id: u32, call: &Call) {
     let role = ROLES[(domain - DRIVER) as usize].get(id as usize).map(|role| role.load(Relaxed));
     match (role, call.is_exit != 0) {
         (Some(LAUNCH), false) => {
-            if let Some(session) = &mut *SESSION.lock() {
-                session.launches.note(call.correlation, || session.sink.origin());
+            // The driver's call inside the runtime's has the same id.
+            if LAST_LAUNCH.load(Relaxed) != call.correlation
+                && let Some(session) = &mut *SESSION.lock()
+                && let Some(origin) = session.launches.add(call.correlation)
+            {
+                LAST_LAUNCH.store(call.correlation, Relaxed);
+                session.sink.locate(origin);
             }
         }
         (Some(role @ (BEGIN_CAPTURE | END_CAPTURE)), true) => {
@@ -153,7 +160,7 @@ fn on_node(id: u32, graph: &Graph) -> Option<()> {
     let session = session.as_mut()?;
     let origin = match original {
         Some(original) => session.nodes.find(original)?,
-        None => Some(session.sink.origin()).filter(|origin| origin.has_label())?,
+        None => Some(origin_of_this_thread(session.sink)).filter(|origin| origin.has_label())?,
     };
     session.nodes.note(node, origin);
     Some(())

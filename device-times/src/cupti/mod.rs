@@ -16,13 +16,12 @@ use kp_core::{BriefLock, Clock, DeviceSink, Library, Origin, Run, Work};
 use self::api::{ANOTHER_PROFILER, Api, DRIVER_LIBRARY};
 pub use self::callbacks::is_capturing;
 use self::notes::{Launches, Nodes};
-use self::record::Record;
 use crate::Runtime;
 
 /// About 5,000 kernels.
 const BUFFER_BYTES: usize = 1 << 20;
 /// Launches wait while this many records are matched.
-const BATCH: usize = 256;
+const BATCH: usize = 128;
 
 static API: OnceLock<Api> = OnceLock::new();
 /// Callbacks take this lock, so CUPTI is never called under it.
@@ -97,44 +96,51 @@ unsafe extern "C" fn request(buffer: *mut *mut u8, size: *mut usize, max_records
 unsafe extern "C" fn complete(_: *mut c_void, _: u32, buffer: *mut u8, _: usize, valid: usize) {
     if let Some(api) = API.get().filter(|_| valid > 0 && !is_forked_child()) {
         // SAFETY: CUPTI has completed the buffer, which lives until it is freed below.
-        catch(|| deliver(unsafe { api.records(buffer, valid).filter_map(|at| record::read(at)) }));
+        catch(|| unsafe { deliver(api.records(buffer, valid)) });
     }
     // SAFETY: it came from `request`.
     unsafe { libc::free(buffer.cast()) };
 }
 
-fn deliver<'a>(mut records: impl Iterator<Item = Record<'a>>) {
+/// # Safety
+/// The records are CUPTI's, and live until this returns.
+unsafe fn deliver(mut records: impl Iterator<Item = *const u8>) {
     let Some((sink, clock)) = listener() else { return };
     // The calendar's clock may be set at any time, so it is paired with ours for each buffer.
     let unix_ns = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64);
     let start_unix_ns = unix_ns.saturating_sub(clock.nanoseconds());
-    let (mut batch, mut origins) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+    let (mut batch, mut work) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
     loop {
-        batch.clear();
         batch.extend(records.by_ref().take(BATCH));
-        let count = batch.len();
-        batch.retain(|record| record.start_ns != 0 && record.start_ns <= record.end_ns);
-        origins.clear();
-        match &mut *SESSION.lock() {
-            Some(session) if count > 0 => origins.extend(batch.iter().map(|it| session.find(it))),
-            _ => return,
-        }
-        let work = batch.iter().zip(&origins).map(|(record, [origin, captured])| {
+        let (mut guard, mut untimed) = (SESSION.lock(), 0);
+        let Some(Session { launches, nodes, .. }) = guard.as_mut().filter(|_| !batch.is_empty())
+        else {
+            return;
+        };
+        // SAFETY: as the caller promises.
+        for record in batch.drain(..).filter_map(|at| unsafe { record::read(at) }) {
+            let Some(length) = record.length_ns() else {
+                untimed += 1;
+                continue;
+            };
             let start_ns = record.start_ns.saturating_sub(start_unix_ns);
-            let end_ns = start_ns.saturating_add(record.end_ns - record.start_ns);
-            let Record { operation, name, queue, bytes, .. } = *record;
-            let (origin, captured) = (origin.as_ref(), captured.as_ref());
-            Work { origin, captured, operation, name, queue, start_ns, end_ns, bytes }
-        });
-        sink.deliver(&work.collect::<Vec<_>>(), (count - batch.len()) as u64);
-    }
-}
-
-impl Session {
-    /// Where it was launched, and where it was captured.
-    #[inline]
-    fn find(&mut self, record: &Record) -> [Option<Origin>; 2] {
-        let launched = record.correlations.iter().find_map(|&id| self.launches.find(id));
-        [launched, (record.graph_node != 0).then(|| self.nodes.find(record.graph_node)).flatten()]
+            let [driver_call, runtime_call] = record.correlations;
+            work.push(Work {
+                origin: launches
+                    .find(driver_call)
+                    .copied()
+                    .or_else(|| launches.find(runtime_call).copied()),
+                captured: (record.graph_node != 0).then(|| nodes.find(record.graph_node)).flatten(),
+                operation: record.operation,
+                name: record.name,
+                queue: record.queue,
+                start_ns,
+                end_ns: start_ns.saturating_add(length),
+                bytes: record.bytes,
+            });
+        }
+        drop(guard);
+        sink.deliver(&work, untimed);
+        work.clear();
     }
 }

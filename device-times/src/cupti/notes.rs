@@ -22,37 +22,40 @@ fn is_before(id: u32, other: u32) -> bool {
     id.wrapping_sub(other).cast_signed() < 0
 }
 
-impl<T: Copy> Launches<T> {
+impl<T: Default> Launches<T> {
     pub const fn new() -> Self {
         Launches { notes: VecDeque::new(), next: 0 }
     }
 
-    /// The driver's call inside the runtime's has the same id, and adds no note.
+    /// The note to fill in, unless the id has one.
     #[inline]
-    pub fn note(&mut self, id: u32, value: impl FnOnce() -> T) {
+    pub fn add(&mut self, id: u32) -> Option<&mut T> {
         if self.notes.len() == MAX_LAUNCHES {
             self.notes.pop_front();
             self.next = self.next.saturating_sub(1);
         }
-        // Another thread may have got its id later, and the lock sooner.
-        let later = self.notes.iter().rev().take_while(|note| is_before(id, note.0)).count();
-        let at = self.notes.len() - later;
-        if at > 0 && self.notes[at - 1].0 == id {
-        } else if later == 0 {
-            self.notes.push_back((id, value()));
+        let mut at = self.notes.len();
+        if self.notes.back().is_none_or(|last| is_before(last.0, id)) {
+            self.notes.push_back((id, T::default()));
         } else {
-            self.notes.insert(at, (id, value()));
+            // Another thread has got its id later, and the lock sooner.
+            at = self.search(id).err()?;
+            self.notes.insert(at, (id, T::default()));
         }
+        Some(&mut self.notes[at].1)
     }
 
     #[inline]
-    pub fn find(&mut self, id: u32) -> Option<T> {
-        let has_id = |at: &usize| self.notes.get(*at).is_some_and(|note| note.0 == id);
-        let near = [self.next, self.next.wrapping_sub(1), self.next + 1].into_iter().find(has_id);
-        let search = || Some(self.notes.partition_point(|it| is_before(it.0, id))).filter(has_id);
-        let at = near.or_else(search)?;
+    pub fn find(&mut self, id: u32) -> Option<&T> {
+        let is_next = self.notes.get(self.next).is_some_and(|note| note.0 == id);
+        let at = if is_next { self.next } else { self.search(id).ok()? };
         self.next = at + 1;
-        Some(self.notes[at].1)
+        Some(&self.notes[at].1)
+    }
+
+    #[inline(never)]
+    fn search(&self, id: u32) -> Result<usize, usize> {
+        self.notes.binary_search_by(|note| note.0.wrapping_sub(id).cast_signed().cmp(&0))
     }
 }
 
@@ -88,18 +91,20 @@ mod tests {
     fn launches_are_found_in_any_order_and_across_the_wrap_of_their_ids() {
         let mut launches = Launches::new();
         let ids = [u32::MAX - 9, u32::MAX - 2, u32::MAX - 5, 3, u32::MAX, 3, 40, 7];
-        ids.iter().zip(0..).for_each(|(&id, number)| launches.note(id, || number));
-        let found =
-            [40, 3, 3, u32::MAX - 5, 7, 8, u32::MAX - 9, u32::MAX].map(|id| launches.find(id));
+        ids.iter()
+            .zip(0..)
+            .for_each(|(&id, number)| _ = launches.add(id).map(|note| *note = number));
+        let found = [40, 3, 3, u32::MAX - 5, 7, 8, u32::MAX - 9, u32::MAX]
+            .map(|id| launches.find(id).copied());
         assert_eq!(found, [Some(6), Some(3), Some(3), Some(2), Some(7), None, Some(0), Some(4)]);
     }
 
     #[test]
     fn only_the_oldest_launches_are_forgotten() {
         let (mut launches, count) = (Launches::new(), MAX_LAUNCHES as u32 + 10);
-        (0..count).for_each(|id| launches.note(id, || id));
+        (0..count).for_each(|id| *launches.add(id).unwrap() = id);
         assert_eq!(
-            [9, 11, count - 1].map(|id| launches.find(id)),
+            [9, 11, count - 1].map(|id| launches.find(id).copied()),
             [None, Some(11), Some(count - 1)]
         );
     }

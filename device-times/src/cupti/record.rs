@@ -19,12 +19,18 @@ pub struct Record<'a> {
     pub queue: Queue,
     /// Of `CLOCK_REALTIME`. Both are 0 if they could not be taken.
     pub start_ns: u64,
-    pub end_ns: u64,
+    end_ns: u64,
     pub bytes: u64,
     /// The driver's call, and for a copy the runtime's.
     pub correlations: [u32; 2],
     /// 0 outside a graph.
     pub graph_node: u64,
+}
+
+impl Record<'_> {
+    pub fn length_ns(&self) -> Option<u64> {
+        self.end_ns.checked_sub(self.start_ns).filter(|_| self.start_ns != 0)
+    }
 }
 
 /// Names a copy that is none of Kokkos's deep copies, in the form that reports split into spaces.

@@ -12,7 +12,7 @@ use kp_core::os::{catch, is_forked_child};
 use kp_core::{Clock, DeviceSink, Label, Operation, Origin, Queue, Run, Work, lock};
 
 use self::driver::{DRIVER, Event, Handle, Status};
-use crate::Runtime;
+use crate::{Runtime, origin_of_this_thread};
 
 /// With this many more events than were left at the last look, the launching thread looks itself.
 const EVENTS_PER_LOOK: usize = 4096;
@@ -79,7 +79,7 @@ unsafe fn watch(
         Some((state.listener?, *state.queues.get(&queue)?, DRIVER.get()?))
     };
     let Some(((sink, clock), queue, driver)) = watched() else { return enqueue(event) };
-    let (origin, launched_ns, mut own) = (sink.origin(), clock.nanoseconds(), 0);
+    let (origin, launched_ns, mut own) = (origin_of_this_thread(sink), clock.nanoseconds(), 0);
     let target = if event.is_null() { &raw mut own } else { event };
     let status = enqueue(target);
     if status == 0 {
@@ -148,7 +148,7 @@ fn deliver(sink: &dyn DeviceSink, over: &[Pending]) {
         };
         let start_ns = times.start.saturating_add_signed(offsets[&pending.queue.device]);
         Work {
-            origin: Some(&pending.origin),
+            origin: Some(pending.origin),
             captured: None,
             operation,
             name: Label::from(name),

@@ -194,16 +194,17 @@ impl Runtime {
 }
 
 impl DeviceSink for Runtime {
-    fn origin(&self) -> Origin {
-        let (thread, ticks) = (this_thread(), self.context.run.clock.now());
-        let mut origin = Origin { thread, ticks, ..Origin::default() };
+    fn locate(&self, origin: &mut Origin) {
+        let Context { run, fences, .. } = self.context;
+        if fences.device_times.get().is_some_and(|times| times.need_launch_times()) {
+            (origin.thread, origin.ticks) = (this_thread(), run.clock.now());
+        }
         self.threads.own_slot().and_then(|slot| {
             slot.peek(|thread| match thread {
-                Thread::Lone(spans) => spans.locate(&mut origin),
-                Thread::Chain(spans) => spans.locate(&mut origin),
+                Thread::Lone(spans) => spans.locate(origin),
+                Thread::Chain(spans) => spans.locate(origin),
             })
         });
-        origin
     }
 
     fn deliver(&self, work: &[Work], lost: u64) {

@@ -14,6 +14,7 @@ pub struct Origin {
     pub(crate) in_kernel: bool,
     pub(crate) in_copy: bool,
     pub(crate) thread: usize,
+    /// 0 if nothing needs it.
     pub(crate) ticks: u64,
 }
 
@@ -47,9 +48,9 @@ pub enum Operation {
 #[derive(Clone, Copy)]
 pub struct Work<'a> {
     /// `None` if its launch was not seen.
-    pub origin: Option<&'a Origin>,
+    pub origin: Option<Origin>,
     /// For a node of a graph: where it was captured.
-    pub captured: Option<&'a Origin>,
+    pub captured: Option<Origin>,
     pub operation: Operation,
     /// The vendor's name for it.
     pub name: Label<'a>,

@@ -23,6 +23,7 @@ pub fn mark_forked_child() {
 
 /// The child of a running profile has the parent's buffers and locks but not its threads, so there
 /// the tools are off.
+#[inline]
 pub fn is_forked_child() -> bool {
     FORKED.load(Ordering::Relaxed)
 }

@@ -24,8 +24,8 @@ impl DeviceRecorder {
     /// Returns the work's name in the profile, unless a filter has dropped it.
     #[inline]
     pub fn add(&mut self, work: &Work) -> Option<Label<'static>> {
-        let launched = work.origin.and_then(|origin| self.find(origin));
-        let captured = work.captured.and_then(|origin| self.find(origin));
+        let launched = work.origin.as_ref().and_then(|origin| self.find(origin));
+        let captured = work.captured.as_ref().and_then(|origin| self.find(origin));
         let (tree, node, is_shown) = match (launched, captured) {
             (Some((Owner::Launch, tree, node)), _) => (tree, node, true),
             (Some((Owner::Filter, tree, node)), _)

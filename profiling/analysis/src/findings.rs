@@ -127,7 +127,8 @@ impl Evidence<'_> {
             |name: &str| kp_profile::memory::family_of(name).is_some_and(|f| f != "HOST");
         if back_end.contains("Serial") {
             serial
-        } else if memory.spaces.iter().any(|space| is_device(&space.name))
+        } else if self.summary.flat.tree.counter_names().any(|name| name == DEVICE_SECONDS)
+            || memory.spaces.iter().any(|space| is_device(&space.name))
             || ["Cuda", "HIP", "SYCL", "Target", "ACC"].iter().any(|name| back_end.contains(name))
         {
             device

@@ -48,8 +48,10 @@ pub fn is_type(name: &str) -> bool {
     let has_types = arguments.is_some_and(|arguments| {
         arguments.contains("Kokkos::") || tag.strip_prefix('/').is_some_and(is_class)
     });
+    // A GPU's name for a library's kernel is a function's, and may hold a lambda too.
+    let is_function = name.starts_with("void ") && name.ends_with(')');
     name == UNLABELLED
-        || LAMBDAS.iter().any(|mark| name.contains(mark))
+        || LAMBDAS.iter().any(|mark| name.contains(mark)) && !is_function
         || wrapper_arguments(name).is_some()
         || is_class(functor) && has_types
 }

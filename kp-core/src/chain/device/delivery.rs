@@ -45,6 +45,10 @@ impl Delivery {
         Delivery { stages, clock, busy: Busy::default(), lost: 0, unmatched: 0 }
     }
 
+    pub fn has_listeners(&self) -> bool {
+        self.stages.iter().any(|(_, tools)| !tools.is_empty())
+    }
+
     /// Looks for evidence only `on_trial`.
     pub fn deliver(&mut self, batch: &[Work], lost: u64, on_trial: bool) -> Evidence {
         let (now_ticks, now_ns) = self.clock.anchor();
@@ -61,12 +65,13 @@ impl Delivery {
             for (recorder, tools) in &mut self.stages {
                 let Some(label) = recorder.add(work) else { continue };
                 for tool in tools {
-                    let launch = work.origin.map(|origin| (origin.thread, launch_ns(origin)));
+                    let launch =
+                        work.origin.as_ref().map(|origin| (origin.thread, launch_ns(origin)));
                     tool.device_work(&DeviceWork { work, label, launch });
                 }
             }
             if on_trial {
-                evidence = evidence.max(weigh(work, work.origin.map(launch_ns), now_ns));
+                evidence = evidence.max(weigh(work, work.origin.as_ref().map(launch_ns), now_ns));
             }
         }
         evidence

@@ -43,6 +43,7 @@ pub struct DeviceTimes {
     state: AtomicU8,
     trial: Mutex<Trial>,
     delivery: Mutex<Delivery>,
+    has_listeners: bool,
 }
 
 #[derive(Default)]
@@ -66,8 +67,10 @@ impl DeviceTimes {
             }
             None => Ok(source),
         });
-        let delivery = Delivery::new(chain, run.clock).into();
-        DeviceTimes { run, source, sink, state: WAITING.into(), trial: Mutex::default(), delivery }
+        let delivery = Delivery::new(chain, run.clock);
+        let (has_listeners, state, trial) =
+            (delivery.has_listeners(), WAITING.into(), Mutex::default());
+        DeviceTimes { run, source, sink, state, trial, delivery: delivery.into(), has_listeners }
     }
 
     fn advance(&self, from: u8, to: u8) -> bool {
@@ -96,6 +99,12 @@ impl DeviceTimes {
     #[inline]
     pub fn is_trusted(&self) -> bool {
         self.state.load(Relaxed) == TRUSTED
+    }
+
+    /// Whether anyone will ask when a launch took place.
+    #[inline]
+    pub fn need_launch_times(&self) -> bool {
+        self.has_listeners || !self.is_trusted()
     }
 
     /// Whether a kernel can do without fences.

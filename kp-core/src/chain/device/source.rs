@@ -27,8 +27,9 @@ pub enum Occasion {
 
 /// No method panics.
 pub trait DeviceSink: Sync {
-    /// Called on the thread that launches, during the launch. It takes no lock.
-    fn origin(&self) -> Origin;
+    /// Called on the thread that launches, during the launch. It takes no lock. `origin` is the
+    /// default one, and is filled in where it will be kept.
+    fn locate(&self, origin: &mut Origin);
     /// `lost` counts operations whose times will never be known.
     fn deliver(&self, work: &[Work], lost: u64);
 }
