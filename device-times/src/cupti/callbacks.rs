@@ -159,7 +159,7 @@ fn on_node(id: u32, graph: &Graph) -> Option<()> {
     let mut session = SESSION.lock();
     let session = session.as_mut()?;
     let origin = match original {
-        Some(original) => session.nodes.find(original)?,
+        Some(original) => *session.nodes.find(original)?,
         None => Some(origin_of_this_thread(session.sink)).filter(|origin| origin.has_label())?,
     };
     session.nodes.note(node, origin);

@@ -110,6 +110,7 @@ unsafe fn deliver(mut records: impl Iterator<Item = *const u8>) {
     let unix_ns = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64);
     let start_unix_ns = unix_ns.saturating_sub(clock.nanoseconds());
     let (mut batch, mut work) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+    let unknown = Origin::default();
     loop {
         batch.extend(records.by_ref().take(BATCH));
         let (mut guard, mut untimed) = (SESSION.lock(), 0);
@@ -125,12 +126,11 @@ unsafe fn deliver(mut records: impl Iterator<Item = *const u8>) {
             };
             let start_ns = record.start_ns.saturating_sub(start_unix_ns);
             let [driver_call, runtime_call] = record.correlations;
+            let launch = launches.find(driver_call).or_else(|| launches.find(runtime_call));
+            let node = (record.graph_node != 0).then(|| nodes.find(record.graph_node)).flatten();
             work.push(Work {
-                origin: launches
-                    .find(driver_call)
-                    .copied()
-                    .or_else(|| launches.find(runtime_call).copied()),
-                captured: (record.graph_node != 0).then(|| nodes.find(record.graph_node)).flatten(),
+                origin: *launch.map_or(&unknown, |at| launches.get(at)),
+                captured: *node.unwrap_or(&unknown),
                 operation: record.operation,
                 name: record.name,
                 queue: record.queue,

@@ -45,12 +45,18 @@ impl<T: Default> Launches<T> {
         Some(&mut self.notes[at].1)
     }
 
+    /// The position of its note, for [`Launches::get`].
     #[inline]
-    pub fn find(&mut self, id: u32) -> Option<&T> {
+    pub fn find(&mut self, id: u32) -> Option<usize> {
         let is_next = self.notes.get(self.next).is_some_and(|note| note.0 == id);
         let at = if is_next { self.next } else { self.search(id).ok()? };
         self.next = at + 1;
-        Some(&self.notes[at].1)
+        Some(at)
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> &T {
+        &self.notes[at].1
     }
 
     #[inline(never)]
@@ -77,9 +83,11 @@ impl<T: Copy> Nodes<T> {
         self.newer.insert(id, value);
     }
 
-    pub fn find(&mut self, id: u64) -> Option<T> {
-        let found = self.newer.get(&id).copied();
-        found.or_else(|| self.older.remove(&id).inspect(|&value| self.note(id, value)))
+    pub fn find(&mut self, id: u64) -> Option<&T> {
+        if let Some(value) = self.older.remove(&id) {
+            self.note(id, value);
+        }
+        self.newer.get(&id)
     }
 }
 
@@ -95,7 +103,7 @@ mod tests {
             .zip(0..)
             .for_each(|(&id, number)| _ = launches.add(id).map(|note| *note = number));
         let found = [40, 3, 3, u32::MAX - 5, 7, 8, u32::MAX - 9, u32::MAX]
-            .map(|id| launches.find(id).copied());
+            .map(|id| launches.find(id).map(|at| *launches.get(at)));
         assert_eq!(found, [Some(6), Some(3), Some(3), Some(2), Some(7), None, Some(0), Some(4)]);
     }
 
@@ -104,7 +112,7 @@ mod tests {
         let (mut launches, count) = (Launches::new(), MAX_LAUNCHES as u32 + 10);
         (0..count).for_each(|id| *launches.add(id).unwrap() = id);
         assert_eq!(
-            [9, 11, count - 1].map(|id| launches.find(id).copied()),
+            [9, 11, count - 1].map(|id| launches.find(id).map(|at| *launches.get(at))),
             [None, Some(11), Some(count - 1)]
         );
     }
@@ -115,7 +123,7 @@ mod tests {
         nodes.note(0, "kept");
         for id in 1..5 * MAX_NODES as u64 {
             nodes.note(id, "passing");
-            assert!(id % 1000 != 0 || nodes.find(0) == Some("kept"));
+            assert!(id % 1000 != 0 || nodes.find(0) == Some(&"kept"));
         }
         assert!(nodes.find(1).is_none() && nodes.newer.len() + nodes.older.len() <= 2 * MAX_NODES);
     }

@@ -148,8 +148,8 @@ fn deliver(sink: &dyn DeviceSink, over: &[Pending]) {
         };
         let start_ns = times.start.saturating_add_signed(offsets[&pending.queue.device]);
         Work {
-            origin: Some(pending.origin),
-            captured: None,
+            origin: pending.origin,
+            captured: Origin::default(),
             operation,
             name: Label::from(name),
             queue: pending.queue,

@@ -16,7 +16,7 @@ use super::sink::{Lone, Sink};
 use super::spans::Spans;
 use super::stages::Stages;
 use super::{DeviceSink, Event, Fences, Fencing, Finish, Info, Offer, Tool};
-use crate::event::{Origin, Work};
+use crate::event::{Inside, Origin, Work};
 use crate::os::lasting::lasting;
 use crate::os::threads::{Directory, Registry, Resident, Slot, State};
 use crate::os::{guard, this_thread};
@@ -199,6 +199,8 @@ impl DeviceSink for Runtime {
         if fences.device_times.get().is_some_and(|times| times.need_launch_times()) {
             (origin.thread, origin.ticks) = (this_thread(), run.clock.now());
         }
+        // A thread that Kokkos has never used launches outside all regions.
+        origin.inside = Inside::Other;
         self.threads.own_slot().and_then(|slot| {
             slot.peek(|thread| match thread {
                 Thread::Lone(spans) => spans.locate(origin),

@@ -9,7 +9,7 @@ use std::cell::Cell;
 pub use device::{Device, KOKKOS_3_4_INTERFACE};
 use kp_profile::Kind;
 pub use text::{Label, Space};
-pub use work::{DeviceWork, MAX_DEVICE_STAGES, Operation, Origin, Owner, Queue, Work};
+pub use work::{DeviceWork, Inside, MAX_DEVICE_STAGES, Operation, Origin, Owner, Queue, Work};
 
 /// A set of kinds of span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

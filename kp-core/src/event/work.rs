@@ -5,28 +5,45 @@ use super::{Label, Place};
 /// Device work can be filed in this many stages of a chain; a filter and a sampler make three.
 pub const MAX_DEVICE_STAGES: usize = 3;
 
-/// Where a thread was when it launched something. The default is nowhere.
+/// Where a thread was when it launched something. The default says that this is not known. It has
+/// no padding, and is never in an `Option`, so that it is copied in whole words.
 #[derive(Clone, Copy, Default)]
 pub struct Origin {
     pub(crate) places: [Place; MAX_DEVICE_STAGES],
     pub(crate) owners: [Owner; MAX_DEVICE_STAGES],
-    /// Whether that was inside one of Kokkos's device kernels, or its copies.
-    pub(crate) in_kernel: bool,
-    pub(crate) in_copy: bool,
+    pub(crate) inside: Inside,
+    /// Both are 0 if nothing needs them.
     pub(crate) thread: usize,
-    /// 0 if nothing needs it.
     pub(crate) ticks: u64,
 }
 
 impl Origin {
     /// If so, [`Work::name`] will not be looked at.
+    #[inline]
     pub fn has_label(&self) -> bool {
-        self.in_kernel || self.in_copy
+        matches!(self.inside, Inside::DeviceKernel | Inside::Copy)
     }
+
+    #[inline]
+    pub(crate) fn known(&self) -> Option<&Origin> {
+        (self.inside != Inside::Unknown).then_some(self)
+    }
+}
+
+/// The innermost span at a launch.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u16)]
+pub enum Inside {
+    #[default]
+    Unknown,
+    DeviceKernel,
+    Copy,
+    Other,
 }
 
 /// What a place is to the work that was launched there.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(u16)]
 pub enum Owner {
     /// It only holds the work, which needs an entry of its own: a library's kernel, say.
     #[default]
@@ -47,10 +64,9 @@ pub enum Operation {
 /// One operation that a device has finished.
 #[derive(Clone, Copy)]
 pub struct Work<'a> {
-    /// `None` if its launch was not seen.
-    pub origin: Option<Origin>,
+    pub origin: Origin,
     /// For a node of a graph: where it was captured.
-    pub captured: Option<Origin>,
+    pub captured: Origin,
     pub operation: Operation,
     /// The vendor's name for it.
     pub name: Label<'a>,

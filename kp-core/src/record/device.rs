@@ -24,8 +24,8 @@ impl DeviceRecorder {
     /// Returns the work's name in the profile, unless a filter has dropped it.
     #[inline]
     pub fn add(&mut self, work: &Work) -> Option<Label<'static>> {
-        let launched = work.origin.as_ref().and_then(|origin| self.find(origin));
-        let captured = work.captured.as_ref().and_then(|origin| self.find(origin));
+        let launched = self.find(&work.origin);
+        let captured = self.find(&work.captured);
         let (tree, node, is_shown) = match (launched, captured) {
             (Some((Owner::Launch, tree, node)), _) => (tree, node, true),
             (Some((Owner::Filter, tree, node)), _)
@@ -44,7 +44,7 @@ impl DeviceRecorder {
 
     #[inline]
     fn find(&self, origin: &Origin) -> Option<(Owner, u32, &'static Node)> {
-        let Place { tree, node } = origin.places[self.stage];
+        let Place { tree, node } = origin.known()?.places[self.stage];
         let node = self.recorder.trees.get(tree as usize)?.nodes.get(node as usize)?;
         Some((origin.owners[self.stage], tree, node))
     }

@@ -41,6 +41,18 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     if first.tool == STACK_SOURCE {
         notes.push(format!("From the stack's report, whose figures are rounded. Kernels below its threshold {OMITTED}"));
     }
+    match first
+        .metadata
+        .get("times")
+        .filter(|_| first.interface_version.is_none())
+        .map(|it| &it[..])
+    {
+        Some("GPU") => notes.push("Imported: every time is time on the GPU.".into()),
+        Some("host") => {
+            notes.push("Imported: the trace has no GPU work, so times are the host's.".into())
+        }
+        _ => {}
+    }
     if first.untimed {
         notes.push("Memory only: nothing was timed.".into());
     }

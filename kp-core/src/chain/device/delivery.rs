@@ -5,7 +5,7 @@ use kp_profile::DeviceUse;
 use super::busy::Busy;
 use crate::chain::Tool;
 use crate::chain::stages::Chain;
-use crate::event::{DeviceWork, Operation, Origin, Work};
+use crate::event::{DeviceWork, Inside, Operation, Origin, Work};
 use crate::os::Clock;
 use crate::record::DeviceRecorder;
 
@@ -61,17 +61,17 @@ impl Delivery {
         self.lost += lost;
         for work in batch {
             self.busy.add(work.start_ns, work.end_ns);
-            self.unmatched += u64::from(work.origin.is_none());
+            self.unmatched += u64::from(work.origin.known().is_none());
             for (recorder, tools) in &mut self.stages {
                 let Some(label) = recorder.add(work) else { continue };
                 for tool in tools {
                     let launch =
-                        work.origin.as_ref().map(|origin| (origin.thread, launch_ns(origin)));
+                        work.origin.known().map(|origin| (origin.thread, launch_ns(origin)));
                     tool.device_work(&DeviceWork { work, label, launch });
                 }
             }
             if on_trial {
-                evidence = evidence.max(weigh(work, work.origin.as_ref().map(launch_ns), now_ns));
+                evidence = evidence.max(weigh(work, work.origin.known().map(launch_ns), now_ns));
             }
         }
         evidence
@@ -85,7 +85,7 @@ impl Delivery {
 
 fn weigh(work: &Work, launch_ns: Option<u64>, now_ns: u64) -> Evidence {
     let Some(launch_ns) = launch_ns else { return Evidence::Unmatched };
-    let is_kokkos = [work.origin, work.captured].into_iter().flatten().any(|it| it.in_kernel);
+    let is_kokkos = [work.origin, work.captured].iter().any(|it| it.inside == Inside::DeviceKernel);
     match work.operation {
         _ if work.start_ns + SLACK_NS < launch_ns || work.end_ns > now_ns + SLACK_NS => {
             Evidence::Mistimed

@@ -14,7 +14,9 @@ use super::context::{Context, Presence};
 use super::fences::ThreadFences;
 use super::sink::{ALL_STAGES, End, Sink};
 use super::{Event, Fences, Fencing};
-use crate::event::{Allocation, Begin, DeepCopy, Device, Kernel, Label, Origin, SectionAction};
+use crate::event::{
+    Allocation, Begin, DeepCopy, Device, Inside, Kernel, Label, Origin, SectionAction,
+};
 use crate::os::stack::Stack;
 
 /// Kernels, copies and fences on one stack. Past this they cannot be real.
@@ -266,8 +268,11 @@ impl<S: Sink> Spans<S> {
     #[inline]
     pub fn locate(&self, origin: &mut Origin) {
         let top = self.stack.last().filter(|top| top.state == State::Open);
-        origin.in_kernel = top.is_some_and(|top| top.kind.is_kernel());
-        origin.in_copy = top.is_some_and(|top| top.kind == Kind::Copy);
+        origin.inside = match top.map(|top| top.kind) {
+            Some(Kind::Copy) => Inside::Copy,
+            Some(kind) if kind.is_kernel() => Inside::DeviceKernel,
+            _ => Inside::Other,
+        };
         self.sink.locate(origin, top.map_or(ALL_STAGES, |top| top.reach));
     }
 
