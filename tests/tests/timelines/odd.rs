@@ -61,7 +61,7 @@ fn unbalanced_events_all_appear_and_all_end() {
     let output = Tool::new(BOTH).run(script.push("open").begin("c", Kind::Scan, "c"));
     assert!(output.stderr.contains("no region open, after \"A\""), "{output}");
     for trace in Trace::both(&output) {
-        let copy = r#".copy "v"="v" (Host->Host)"#;
+        let copy = r#".copy "v"="v" (itself->Host)"#;
         let on_thread = ["region A", "region B", copy, "mark between", "region open"];
         assert_eq!(trace.outline("Main thread"), on_thread);
         assert_eq!(trace.outline("Serial instance 1"), ["for a", "for b", "scan c"]);
