@@ -20,7 +20,7 @@ use kp_core::os::process::command_line;
 pub struct Host {
     interface_version: u64,
     is_initialized: extern "C" fn() -> bool,
-    fence: extern "C" fn(u32),
+    fence: extern "C-unwind" fn(u32),
 }
 
 struct Tool {
@@ -88,7 +88,7 @@ pub fn hook(number: usize, name: &str) -> Option<*const ()> {
     RELAYS[number](name).filter(|_| is_wanted)
 }
 
-extern "C" fn start<const NUMBER: usize>(_: i32, _: u64, _: u32, _: *mut DeviceInfo) {
+extern "C-unwind" fn start<const NUMBER: usize>(_: i32, _: u64, _: u32, _: *mut DeviceInfo) {
     TOOLS[NUMBER].get().inspect(|tool| tool.start());
 }
 
@@ -100,7 +100,7 @@ fn running(number: usize) -> Option<&'static Tool> {
 macro_rules! define_relay {
     ($relay:ident; $init:ident $_:tt; $($hook:ident($($argument:ident: $type:ty),*);)*) => {
         fn $relay<const NUMBER: usize>(name: &str) -> Option<*const ()> {
-            $(unsafe extern "C" fn $hook<const NUMBER: usize>($($argument: $type),*) {
+            $(unsafe extern "C-unwind" fn $hook<const NUMBER: usize>($($argument: $type),*) {
                 if let Some(tool) = running(NUMBER) {
                     // SAFETY: the caller keeps Kokkos's side of the interface.
                     unsafe { tool.hooks.$hook($($argument),*) }

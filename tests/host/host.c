@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "process.h"
 #include "runtime.h"
 
 #define HANDLES 65536
@@ -183,8 +184,26 @@ static void *run_thread(void *boxed) {
 ACTION(thread) {
   Thread *thread = malloc(sizeof *thread);
   *thread = (Thread){step->body, counter};
-  if (child_count == THREADS || pthread_create(&children[child_count++], NULL, run_thread, thread))
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (step->count) pthread_attr_setstacksize(&attributes, number(step, 0));
+  if (child_count == THREADS || pthread_create(&children[child_count++], &attributes, run_thread, thread))
     die("too many", "threads");
+}
+
+static void check_cancelled(void *is_done) {
+  if (!*(bool *)is_done) log_line("fault a hook acted on a pending cancellation");
+}
+
+ACTION(cancelled) {
+  volatile bool is_done = false;
+  pthread_cleanup_push(check_cancelled, (void *)&is_done);
+  pthread_cancel(pthread_self());
+  run(step->body);
+  is_done = true;
+  pthread_testcancel();
+  log_line("fault a pending cancellation was lost");
+  pthread_cleanup_pop(false);
 }
 ACTION(barrier) {
   _Atomic uint64_t *arrivals = &barrier_arrivals[handle(step, 0)];
@@ -214,6 +233,18 @@ ACTION(fork) {
 }
 ACTION(chdir) {
   if (chdir(label(step, 0))) die("cannot change folder", label(step, 0));
+}
+ACTION(shell) {
+  if (system(label(step, 0))) die("failed", label(step, 0));
+}
+ACTION(reuse_descriptors) { reuse_descriptors(); }
+ACTION(take_all_memory) { take_all_memory(); }
+ACTION(exit_in_malloc) { exit_in_malloc(); }
+ACTION(exit_on) { signal(number(step, 0), exit_with_signal); }
+ACTION(touch) {
+  char *block = mmap(NULL, number(step, 0), PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  run(step->body);
+  munmap(block, number(step, 0));
 }
 ACTION(print) { printf("%s", label(step, 0)); }
 ACTION(make_keys) {
@@ -245,7 +276,8 @@ static const Verb verbs[] = {
     VERB(note), VERB(spin), VERB(timed), VERB(sleep), VERB(hang), VERB(queue),
     VERB(repeat), VERB(catching), VERB(throw), VERB(thread), VERB(join), VERB(barrier),
     VERB(at_exit), VERB(exit), VERB(abort), VERB(segfault), VERB(raise), VERB(fork), VERB(chdir), VERB(print),
-    VERB(make_keys), VERB(status),
+    VERB(make_keys), VERB(status), VERB(shell), VERB(cancelled), VERB(reuse_descriptors), VERB(take_all_memory),
+    VERB(exit_in_malloc), VERB(exit_on), VERB(touch),
     {0},
 };
 
@@ -257,4 +289,5 @@ int main(int argc, char **argv) {
   fclose(file);
   open_log(argv[2]);
   run(script);
+  check_own_descriptors();
 }

@@ -40,7 +40,7 @@ fn the_table_of_settings_is_that_of_the_help() {
 #[test]
 fn every_setting_of_ours_that_a_page_names_exists() {
     let known = rows_from_help().concat();
-    for page in pages() {
+    for page in pages().into_iter().filter(|page| !page.ends_with("CHANGELOG.md")) {
         let text = read(&page);
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let others = ["KP_TEST_", "KP_GPU_ARCH", "KP_LARGE_COPY_BYTES"];

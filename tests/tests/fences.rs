@@ -9,6 +9,15 @@ fn on_gpu() -> Script {
 }
 
 #[test]
+fn a_fence_that_kokkos_makes_for_a_tool_is_hidden_even_if_the_tool_asked_for_none() {
+    let automatic = "Kokkos::Tools::invoke_kokkosp_callback: Kokkos Profile Tool Fence";
+    let script = Script::new().fence(automatic).fence("own");
+    let output = Tool::new("space_time_stack").keeping_profiles().run(script);
+    output.recorded("space_time_stack").assert_calls(&[("own[fence]", 1)]);
+    output.assert_no_message();
+}
+
+#[test]
 fn host_back_ends_are_never_fenced() {
     let (to, from) = (View::new("Host", "to", 64, 8), View::new("MySpace", "from", 128, 8));
     let script =

@@ -23,6 +23,7 @@ pub trait Meter: Sized + Send + Sync + 'static {
     const UNIT: (&'static str, f64);
     /// Whether each thread has counts of its own.
     const IS_PER_THREAD: bool;
+    const FLUSHES: bool = false;
 
     type Thread: Default + Send + 'static;
 
@@ -67,13 +68,16 @@ impl<M: Meter> Metered<M> {
 
     #[inline]
     fn read<'a>(&'a self, thread: &'a mut Thread<M>) -> impl Iterator<Item = (&'a Column, i64)> {
-        self.meter.read(&mut thread.meter, &mut thread.latest);
+        kp_core::os::uncancelled(|| self.meter.read(&mut thread.meter, &mut thread.latest));
         self.columns.iter().zip(thread.latest.iter().copied())
     }
 }
 
 impl<M: Meter> Connector for Metered<M> {
     const INFO: Info = M::INFO;
+    const FLUSHES: bool = M::FLUSHES;
+    /// Only a reading does, and that has its own guard.
+    const CALLS_OUT: bool = false;
 
     type Thread = Thread<M>;
 

@@ -97,6 +97,9 @@ impl<T: Flavour> Connector for Timeline<T> {
 
     const DEVICE_TIMES: bool = true;
 
+    const FLUSHES: bool = true;
+    const CALLS_OUT: bool = false;
+
     type Thread = Thread<T::Format>;
 
     fn start(&Start { run, gating, .. }: &Start) -> Option<Self> {

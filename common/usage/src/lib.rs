@@ -11,25 +11,39 @@ use kp_core::{Balance, Run, Space};
 const HIGH_WATER_AGE_NANOSECONDS: u64 = 100_000;
 /// Where the answer takes longer, it lasts this many times as long as it took.
 const HIGH_WATER_AGE_TO_COST: u64 = 50;
+/// But never across the free of this much, which may be the moment of a peak that shows in a row.
+const NOTABLE_BYTES: u64 = 100 << 10;
 
 pub struct UsageFiles {
     run: &'static Run,
     /// By [`Balance::space`].
     files: Vec<Option<(String, Stream)>>,
     high_water_kb: u64,
+    high_water_read: u64,
     high_water_expires: u64,
 }
 
 impl UsageFiles {
     pub fn new(run: &'static Run) -> UsageFiles {
-        UsageFiles { run, files: Vec::new(), high_water_kb: 0, high_water_expires: 0 }
+        UsageFiles {
+            run,
+            files: Vec::new(),
+            high_water_kb: 0,
+            high_water_read: 0,
+            high_water_expires: 0,
+        }
     }
 
     /// Adds a row. Returns its time in nanoseconds, and the name of the space.
     #[inline]
     pub fn add(&mut self, space: &Space, balance: Balance) -> (u64, &str) {
         let now = self.run.clock.nanoseconds();
-        if now >= self.high_water_expires {
+        let expires = match balance.is_free && balance.bytes >= NOTABLE_BYTES {
+            true => self.high_water_read + HIGH_WATER_AGE_NANOSECONDS,
+            false => self.high_water_expires,
+        };
+        if now >= expires {
+            self.high_water_read = now;
             self.high_water_kb = self.high_water_kb.max(high_water_kb());
             // A thread that was preempted must not leave the figure stale for long.
             let cost = (self.run.clock.nanoseconds() - now).min(HIGH_WATER_AGE_NANOSECONDS);
@@ -51,9 +65,9 @@ impl UsageFiles {
     }
 
     /// Ends each file with the volumes that `summary` has seen copied.
-    pub fn finish(&mut self, summary: &Summary) {
+    pub fn finish(&mut self, summary: Option<&Summary>) {
         for (space, stream) in self.files.iter_mut().flatten() {
-            stream.append(|out| write_copy_volumes(out, summary, space));
+            summary.inspect(|it| stream.append(|out| write_copy_volumes(out, it, space)));
             stream.finish();
         }
     }

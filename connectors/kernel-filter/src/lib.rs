@@ -94,6 +94,8 @@ impl Connector for Filter {
         settings: &[FILE.about, INCLUDE.about, EXCLUDE.about, REGION.about, CALLS.about],
     };
 
+    const CALLS_OUT: bool = false;
+
     type Thread = FilterThread;
 
     fn start(&Start { run, .. }: &Start) -> Option<Filter> {

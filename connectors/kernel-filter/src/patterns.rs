@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fancy_regex::Regex;
+use kp_core::os::uncancelled;
 use kp_core::os::with_default_floats;
 use kp_core::settings::Setting;
 use kp_core::{Label, Run};
@@ -99,7 +100,8 @@ impl Patterns {
             });
             false
         };
-        let by_regex = |regex: &Regex| regex.is_match(name).unwrap_or_else(give_up);
+        // A thread's first match asks the system for a random seed.
+        let by_regex = |regex: &Regex| uncancelled(|| regex.is_match(name)).unwrap_or_else(give_up);
         pattern.text == name.trim() || pattern.regex.as_ref().is_some_and(by_regex)
     }
 

@@ -84,6 +84,8 @@ impl Connector for Sampler {
         settings: &[PERCENT.about, SKIP.about, SEED.about, VERBOSE.about],
     };
 
+    const CALLS_OUT: bool = false;
+
     type Thread = SamplerThread;
 
     fn start(&Start { run, .. }: &Start) -> Option<Sampler> {

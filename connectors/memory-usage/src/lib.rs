@@ -22,6 +22,9 @@ impl Connector for MemoryUsage {
 
     const MERGING: Merging = Merging::Never;
 
+    const FLUSHES: bool = true;
+    const CALLS_OUT: bool = false;
+
     type Thread = ();
 
     fn start(start: &Start) -> Option<MemoryUsage> {
@@ -48,6 +51,6 @@ impl Connector for MemoryUsage {
     }
 
     fn finish(&self, finish: Finish) {
-        lock(&self.0).finish(finish.own);
+        lock(&self.0).finish(Some(finish.own));
     }
 }

@@ -2,13 +2,19 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_ulong};
+use std::sync::Mutex;
 
-use kp_core::Library;
+use kp_core::os::this_thread;
+use kp_core::{Library, lock};
 
 pub const INIT: &str = "PAPI_library_init";
 
 const NO_SET: c_int = -1;
 const INVALID_ARGUMENT: c_int = -1;
+
+/// The sets that are counting, by thread. Only its own thread can stop one, so those of a run that
+/// was finalized are still there when Kokkos is initialized again.
+static RUNNING: Mutex<Vec<(usize, EventSet)>> = Mutex::new(Vec::new());
 
 /// PAPI's own words for an error.
 pub type Result<T> = std::result::Result<T, String>;
@@ -50,6 +56,7 @@ impl Event {
 }
 
 /// Events of one component, which are being counted on the thread that started them.
+#[derive(Clone, Copy)]
 pub struct EventSet {
     handle: c_int,
     pub len: usize,
@@ -131,7 +138,10 @@ impl Papi {
             self.check((self.start)(set.handle))
         };
         match fill_and_start() {
-            Ok(_) => Ok(set),
+            Ok(_) => {
+                lock(&RUNNING).push((this_thread(), set));
+                Ok(set)
+            }
             Err(error) => {
                 self.close(set);
                 Err(error)
@@ -145,7 +155,14 @@ impl Papi {
         self.check(unsafe { (self.read)(set.handle, counts[..set.len].as_mut_ptr()) }).map(drop)
     }
 
-    pub fn close(&self, mut set: EventSet) {
+    /// Closes all the sets that this thread has started.
+    pub fn close_all(&self) {
+        let own: Vec<_> =
+            lock(&RUNNING).extract_if(.., |(thread, _)| *thread == this_thread()).collect();
+        own.into_iter().for_each(|(_, set)| self.close(set));
+    }
+
+    fn close(&self, mut set: EventSet) {
         // SAFETY: as in `read`.
         unsafe { (self.stop)(set.handle, vec![0; set.len].as_mut_ptr()) };
         (self.cleanup_eventset)(set.handle);

@@ -69,7 +69,9 @@ impl Events {
         }
         let first = self.events.partition_point(|other| other.component < event.component);
         let end = self.events.partition_point(|other| other.component <= event.component);
-        papi.close(papi.start(&[&self.events[first..end], &[event]].concat(), self.multiplex)?);
+        papi.close_all();
+        papi.start(&[&self.events[first..end], &[event]].concat(), self.multiplex)?;
+        papi.close_all();
         self.events.insert(end, event);
         self.names.insert(end, name.into());
         Ok(())
@@ -77,16 +79,9 @@ impl Events {
 
     /// Starts counting on this thread.
     pub fn start(&self, papi: &Papi) -> Result<Vec<EventSet>> {
-        let mut sets = Vec::new();
-        for events in self.events.chunk_by(|a, b| a.component == b.component) {
-            match papi.start(events, self.multiplex) {
-                Ok(set) => sets.push(set),
-                Err(error) => {
-                    sets.into_iter().for_each(|set| papi.close(set));
-                    return Err(error);
-                }
-            }
-        }
-        Ok(sets)
+        papi.close_all();
+        let components = self.events.chunk_by(|a, b| a.component == b.component);
+        let sets: Result<_> = components.map(|events| papi.start(events, self.multiplex)).collect();
+        sets.inspect_err(|_| papi.close_all())
     }
 }

@@ -108,8 +108,8 @@ impl Meter for Counters {
     }
 
     fn leave_thread(&self, thread: Self::Thread) {
-        if let Some(sets) = thread.filter(|sets| !sets.is_empty()) {
-            sets.into_iter().for_each(|set| self.papi.close(set));
+        if thread.is_some_and(|sets| !sets.is_empty()) {
+            self.papi.close_all();
             self.papi.forget_this_thread();
         }
     }

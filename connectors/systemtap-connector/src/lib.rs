@@ -44,6 +44,8 @@ impl Connector for Probes {
         settings: &[],
     };
 
+    const CALLS_OUT: bool = false;
+
     type Thread = ();
 
     fn start(start: &Start) -> Option<Probes> {

@@ -97,6 +97,7 @@ impl Meter for Energy {
     };
     const UNIT: (&'static str, f64) = ("J", 1e-6);
     const IS_PER_THREAD: bool = false;
+    const FLUSHES: bool = true;
 
     type Thread = ();
 
@@ -123,5 +124,9 @@ impl Meter for Energy {
 
     fn flush(&self) {
         lock(&self.node).log.iter_mut().for_each(Stream::flush);
+    }
+
+    fn finish(&self, _: &kp_profile::Summary) {
+        lock(&self.node).log.as_mut().map(Stream::finish);
     }
 }

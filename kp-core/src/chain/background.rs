@@ -1,15 +1,17 @@
 //! The thread that flushes streams and takes snapshots, so that a killed run leaves its results
-//! behind.
+//! behind. It also concludes a run whose program exits with no finalize.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use kp_profile::Ending;
 
 use super::context::Context;
 use super::profiles::{Instant, ToolProfile};
-use crate::os::{guard, lock, signals};
+use crate::os::worker::Worker;
+use crate::os::{guard, lock, process};
 use crate::output::settings::{SNAPSHOT_SECONDS, Seconds};
 
 const FLUSH_SECONDS: f64 = 0.5;
@@ -18,11 +20,22 @@ const MAX_SNAPSHOT_SECONDS: f64 = 60.0;
 /// What all the ranks of a job together may ask of a shared file system.
 const FILES_PER_SECOND: f64 = 100.0;
 
+/// What the thread needs of the run that it works for.
+pub trait Employer: Sync {
+    /// Whether the program's threads have ended. The thread must not keep alive a process whose main
+    /// thread left through `pthread_exit`.
+    fn is_deserted(&self) -> bool;
+    fn conclude(&self, ending: Ending);
+}
+
 pub struct Background {
     context: &'static Context,
     fixed_interval: Option<f64>,
+    has_regular_work: bool,
+    worker: OnceLock<Worker>,
     running: AtomicBool,
     over: AtomicBool,
+    is_exiting: AtomicBool,
     /// It is held while the tools are called.
     work: Mutex<Work>,
     stopped: Condvar,
@@ -44,39 +57,106 @@ impl Background {
         // The ranks' first snapshots are spread out, and with them all later ones.
         let place = f64::from(run.launch.rank.unwrap_or(0)) / FILES_PER_SECOND;
         let due = fixed_interval.unwrap_or(MIN_SNAPSHOT_SECONDS + place);
-        let work = Work { profiles: ToolProfile::of_all(context), due }.into();
-        let (running, over, stopped) = Default::default();
-        Background { context, fixed_interval, running, over, work, stopped }
+        let profiles = ToolProfile::of_all(context);
+        let has_regular_work = context.chain.traits().any(|it| it.flushes || it.device_times)
+            || due.is_finite() && profiles.iter().flatten().any(ToolProfile::wants_snapshots);
+        let work = Work { profiles, due }.into();
+        let (worker, running, over, is_exiting, stopped) = Default::default();
+        Background {
+            context,
+            fixed_interval,
+            has_regular_work,
+            worker,
+            running,
+            over,
+            is_exiting,
+            work,
+            stopped,
+        }
     }
 
-    /// The thread ends once `deserted` says that the program's threads have: it must not keep
-    /// alive a process whose main thread left through `pthread_exit`.
-    pub fn ensure_running(&'static self, deserted: impl Fn() -> bool + Send + 'static) {
-        if self.running.swap(true, Ordering::SeqCst) {
+    /// With no regular work, the thread is still needed at an exit once `malloc` takes locks.
+    pub fn ensure_running(&'static self, employer: &'static dyn Employer) {
+        let is_needed = || self.has_regular_work || process::has_several_threads();
+        if self.running.load(Ordering::SeqCst)
+            || !is_needed()
+            || self.running.swap(true, Ordering::SeqCst)
+        {
             return;
         }
-        let work = move || {
-            while self.tick(false) {
-                if deserted() {
-                    self.tick(true);
-                    self.running.store(false, Ordering::SeqCst);
-                    if deserted() || self.running.swap(true, Ordering::SeqCst) {
-                        return;
-                    }
-                }
-            }
+        let lost = |why| {
+            self.context.run.say_once(format!("a killed run will leave no profile: {why}"));
+            self.running.store(false, Ordering::SeqCst);
         };
-        let lost =
-            |why| self.context.run.say_once(format!("a killed run will leave no profile: {why}"));
-        let guarded = move || guard::catch(work).unwrap_or_else(|| lost(guard::last_panic()));
-        if let Err(error) = signals::spawn_background("kp", guarded) {
+        let guarded = move || {
+            guard::catch(|| self.work_for(employer)).unwrap_or_else(|| lost(guard::last_panic()))
+        };
+        if let Err(error) = self.worker.get_or_init(|| Worker::new(guarded)).spawn() {
             lost(format!("no thread: {error}"));
         }
     }
 
+    fn work_for(&self, employer: &dyn Employer) {
+        while self.tick(false) {
+            if employer.is_deserted() {
+                self.tick(true);
+                self.running.store(false, Ordering::SeqCst);
+                if employer.is_deserted() || self.running.swap(true, Ordering::SeqCst) {
+                    return;
+                }
+            }
+        }
+        if self.is_exiting.load(Ordering::SeqCst) {
+            // First what is least likely to need a lock that the exiting thread holds.
+            let mut work = lock(&self.work);
+            work.due.is_finite().then(|| self.snapshot(&mut work, Ending::Exited));
+            drop(work);
+            employer.conclude(Ending::Exited);
+        }
+        self.running.store(false, Ordering::SeqCst);
+    }
+
+    /// Has the thread, if there is one, conclude the run. Returns false if it got stuck.
+    ///
+    /// A signal handler may call `exit` in the middle of `malloc` or of a hook, so this thread must
+    /// neither allocate nor lock.
+    pub fn hand_over_at_exit(&self) -> bool {
+        self.is_exiting.store(true, Ordering::SeqCst);
+        self.over.store(true, Ordering::SeqCst);
+        let is_busy = || {
+            self.stopped.notify_all();
+            self.running.load(Ordering::SeqCst)
+        };
+        self.worker.get().is_none_or(|worker| worker.wait_while(is_busy))
+    }
+
+    fn elapsed(&self) -> f64 {
+        self.context.run.clock.nanoseconds() as f64 * 1e-9
+    }
+
+    fn flush(&self) {
+        self.context.chain.tools.iter().for_each(|(tool, _)| tool.flush());
+    }
+
+    /// Returns the number of files. A long snapshot does not hold up the streams.
+    fn snapshot(&self, work: &mut Work, ending: Ending) -> usize {
+        let flushed = Cell::new(self.elapsed());
+        let meanwhile = || {
+            if self.elapsed() >= flushed.get() + FLUSH_SECONDS / 2.0 {
+                self.flush();
+                flushed.set(self.elapsed());
+            }
+        };
+        let now = Instant::now(self.context, ending);
+        let profiles = work.profiles.iter_mut().flatten().filter(|it| it.wants_snapshots());
+        let files = profiles.map(|profile| profile.snapshot(&now, &meanwhile)).count();
+        self.flush();
+        files
+    }
+
     /// Returns whether the run goes on.
     fn tick(&self, last: bool) -> bool {
-        let elapsed = || self.context.run.clock.nanoseconds() as f64 * 1e-9;
+        let elapsed = || self.elapsed();
         let goes_on = || !self.over.load(Ordering::SeqCst);
         let work = lock(&self.work);
         let pause = if last { 0.0 } else { (work.due - elapsed()).clamp(0.0, FLUSH_SECONDS) };
@@ -87,11 +167,10 @@ impl Background {
             return false;
         }
         self.context.fences.device_times.get().inspect(|times| times.collect());
-        self.context.chain.tools.iter().for_each(|(tool, _)| tool.flush());
+        self.flush();
         let began = elapsed();
         if began >= work.due || last && work.due.is_finite() {
-            let now = Instant::now(self.context, Ending::Partial);
-            let files = work.profiles.iter_mut().flatten().map(|it| it.snapshot(&now)).count();
+            let files = self.snapshot(&mut work, Ending::Partial);
             work.due = elapsed() + self.interval(began, elapsed() - began, files);
         }
         true

@@ -124,6 +124,13 @@ pub trait Connector: Sized + Send + Sync + 'static {
     /// then gets them as a column.
     const DEVICE_TIMES: bool = false;
 
+    /// Whether the tool needs [`Connector::flush`] while the program runs, which takes a thread.
+    const FLUSHES: bool = false;
+
+    /// Whether a hook may call a vendor, or do I/O other than through [`Run`] and a stream. The thread
+    /// is then kept from being cancelled in it, for a few nanoseconds an event.
+    const CALLS_OUT: bool = true;
+
     /// State that only one thread touches. When its thread ends, it waits for the next new one, so
     /// that short-lived threads cost no memory. Only that of the finalizing thread is ever dropped.
     type Thread: Send + 'static;
@@ -212,7 +219,7 @@ pub trait Connector: Sized + Send + Sync + 'static {
     /// order, and on any thread, but on one at a time.
     fn device_work(&self, work: &DeviceWork) {}
 
-    /// Called twice a second on a background thread, and before `finish`.
+    /// Called before `finish`, and with [`Connector::FLUSHES`] twice a second on a background thread.
     fn flush(&self) {}
 
     /// The views of its profile that the tool wants at the finish, if any.
@@ -220,6 +227,7 @@ pub trait Connector: Sized + Send + Sync + 'static {
         None
     }
 
-    /// Called once. After [`kp_profile::Ending::Exited`], other libraries may already be shut down.
+    /// Called once. After [`kp_profile::Ending::Exited`], other libraries may already be shut down,
+    /// and this may be the background thread.
     fn finish(&self, finish: Finish) {}
 }

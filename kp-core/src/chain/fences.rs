@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::device::DeviceTimes;
 use super::exclusion::{Exclusion, HostKernels};
 use crate::event::Device;
-use crate::os::capture;
+use crate::os::{capture, exceptions, uncancelled};
 
 thread_local! {
     /// Whether the event that is being delivered has had its fence.
@@ -101,7 +101,9 @@ impl Fences {
     #[cold]
     pub(super) fn start_using(&self) {
         self.in_use.store(true, Relaxed);
-        self.device_times.get().inspect(|times| times.start(self.kokkos_fences_by_itself()));
+        self.device_times
+            .get()
+            .inspect(|it| uncancelled(|| it.start(self.kokkos_fences_by_itself())));
     }
 
     #[inline(always)]
@@ -116,7 +118,8 @@ impl Fences {
     fn try_fence(&self) -> Outcome {
         let threads = || self.threads.iter().map(|(_, thread)| &thread.host_kernels);
         let fence = || {
-            self.functions.iter().for_each(|(_, function)| function());
+            let all = || self.functions.iter().for_each(|(_, function)| function());
+            exceptions::holding(std::ptr::from_ref(self).addr(), all);
             EDGE_IS_FENCED.set(true);
         };
         let is_possible = !self.functions.is_empty() && !self.forgotten.load(SeqCst);
@@ -160,7 +163,7 @@ impl Fences {
         }
         let fenced = self.fence(own);
         if fenced && device.is_accelerator() {
-            times.check();
+            uncancelled(|| times.check());
         }
         (!times.cover(device)).then_some(fenced)
     }

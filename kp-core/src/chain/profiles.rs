@@ -4,6 +4,7 @@ use kp_profile::{Ending, Process, Profile};
 
 use super::context::Context;
 use super::{Gating, Tool, Traits};
+use crate::event::Kinds;
 use crate::os::{lock, process};
 use crate::output::ProfileFile;
 use crate::record::{Moment, Source};
@@ -24,7 +25,7 @@ impl Instant {
         let (fences, missed_fences) = context.fences.counts();
         let process = Process {
             metadata: lock(&context.metadata).clone(),
-            seconds,
+            seconds: (seconds - context.run.left_out_seconds()).max(0.0),
             high_water_kb: process::high_water_kb(),
             ending,
             fences,
@@ -75,9 +76,14 @@ impl ToolProfile {
         Source { has_device_times: process.device.is_some(), ..self.source }
     }
 
-    pub fn snapshot(&mut self, now: &Instant) {
+    /// A profile with nothing but the process's own figures is not worth a thread.
+    pub fn wants_snapshots(&self) -> bool {
+        self.source.recording.spans != Kinds::NONE
+    }
+
+    pub fn snapshot(&mut self, now: &Instant, meanwhile: &dyn Fn()) {
         let process = self.process(now);
-        self.file.snapshot(self.source(&process), now.moment, process);
+        self.file.snapshot(self.source(&process), now.moment, process, meanwhile);
     }
 
     pub fn whole(&self, now: &Instant) -> Profile {

@@ -6,16 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kp_launch::tools::file_name;
 use kp_profile::Ending;
 
-use super::background::Background;
+use super::background::{Background, Employer};
 use super::context::Context;
 use super::device::DeviceTimes;
-use super::finish::Job;
 use super::profiles::Instant;
-use super::shutdown::shut_down;
+use super::shutdown::{finish_third_parties, shut_down};
 use super::sink::{Lone, Sink};
 use super::spans::Spans;
 use super::stages::Stages;
-use super::{DeviceSink, Event, Fences, Fencing, Finish, Info, Offer, Tool};
+use super::{DeviceSink, Event, Fences, Fencing, Info, Offer, Tool};
 use crate::event::{Inside, Origin, Work};
 use crate::os::lasting::lasting;
 use crate::os::threads::{Directory, Registry, Resident, Slot, State};
@@ -67,6 +66,7 @@ pub struct Runtime {
     background: Background,
     listed: Vec<&'static Info>,
     gave_help: AtomicBool,
+    is_concluded: AtomicBool,
 }
 
 impl Runtime {
@@ -82,14 +82,15 @@ impl Runtime {
             return None;
         };
         let fences = &*lasting(Box::new(Fences::new(run.global_fences())));
-        let Loaded { tools, listed, device_source } = load(run, fences);
+        let Loaded { tools, listed, device_source } = run.leaving_out(|| load(run, fences));
         let context = &*lasting(Box::new(Context::new(run, fences, &tools)));
         let device_source = device_source.filter(|_| context.fencing != Fencing::NONE);
         announce(context, matches!(device_source, Some(Ok(_))));
         run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
-        let (background, gave_help) = (Background::new(context), false.into());
-        let runtime =
-            &*lasting(Box::new(Runtime { context, threads, background, listed, gave_help }));
+        let (background, (gave_help, is_concluded)) =
+            (Background::new(context), Default::default());
+        let runtime = Runtime { context, threads, background, listed, gave_help, is_concluded };
+        let runtime = &*lasting(Box::new(runtime));
         if let Some(offer) = device_source {
             let times = DeviceTimes::new(run, offer, &context.chain, runtime);
             fences.device_times.get_or_init(|| lasting(Box::new(times)));
@@ -122,7 +123,7 @@ impl Runtime {
         self.threads.own_slot().or_else(|| {
             guard::isolated(|| {
                 self.threads.occupy(|| self.new_thread());
-                self.background.ensure_running(|| self.threads.is_empty());
+                self.background.ensure_running(self);
             });
             self.threads.own_slot()
         })
@@ -150,7 +151,7 @@ impl Runtime {
     }
 
     pub fn arguments(&'static self, words: &[&CStr]) {
-        self.with_each_tool(|tool| tool.arguments(words));
+        self.context.run.leaving_out(|| self.with_each_tool(|tool| tool.arguments(words)));
     }
 
     pub fn help(&'static self, program: &CStr) {
@@ -162,34 +163,68 @@ impl Runtime {
         output::print_text(&help_text("Settings for every tool:", &COMMON));
     }
 
-    pub fn finish(&'static self, ending: Ending) {
-        let context @ Context { run, chain, fences, .. } = self.context;
-        let is_inside_hook = self.own_slot().is_some_and(|slot| {
+    pub fn finalize(&'static self) {
+        let fences = self.fences();
+        self.own_slot().inspect(|slot| {
             slot.enter(|thread| {
-                (ending == Ending::Finalized).then(|| fences.before_last_records());
+                fences.before_last_records();
                 fences.forget_functions();
-                thread.finish(ending);
+                thread.finalize();
             });
-            slot.state() == State::InHook
         });
         self.close();
-        if is_inside_hook && !fences.exclusion.is_fencing() {
-            // A signal handler got here from the middle of a hook, which may hold a lock.
-            return run
-                .say_once("the program exited inside a hook; the last snapshot stands".into());
+        self.conclude_on_this_thread(Ending::Finalized, false);
+    }
+
+    /// The program exits with no finalize. `is_in_tool` tells whether a third-party tool has called.
+    pub fn exit(&self, is_in_tool: fn() -> bool) {
+        self.fences().forget_functions();
+        self.close();
+        if !guard::uncancelled(|| self.background.hand_over_at_exit()) {
+            say_interrupted();
+        } else if !self.is_concluded.load(Ordering::SeqCst) {
+            guard::isolated(|| self.conclude_on_this_thread(Ending::Exited, is_in_tool()));
         }
-        fences.device_times.get().inspect(|times| times.finish(ending));
+    }
+
+    fn conclude_on_this_thread(&self, ending: Ending, is_in_tool: bool) {
+        let is_in_hook = self.threads.own_slot().is_some_and(|slot| slot.state() == State::InHook);
+        // Only a signal handler gets here from the middle of our own code, which may hold a lock.
+        match is_in_hook && !is_in_tool && !self.fences().exclusion.is_fencing() {
+            true => say_interrupted(),
+            false => self.conclude(ending),
+        }
+    }
+}
+
+fn say_interrupted() {
+    output::say_as_it_is(
+        "KokkosP: the program ended while it held a lock that the tools need, as in a signal \
+         handler. The report may be missing; the last snapshot (.kprof) stands.\n",
+    );
+}
+
+impl Employer for Runtime {
+    fn is_deserted(&self) -> bool {
+        self.threads.is_empty()
+    }
+
+    fn conclude(&self, ending: Ending) {
+        if self.is_concluded.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let context = self.context;
+        context.fences.device_times.get().inspect(|times| times.finish(ending));
         let now = Instant::now(context, ending);
         let profiles = self.background.stop();
         if self.gave_help.load(Ordering::Relaxed) {
             // Kokkos exits after the help, and nobody wants an empty report of that.
-            for (tool, _) in chain.tools.iter().filter(|(tool, _)| tool.traits().is_third_party) {
-                tool.finish(Finish { run, ending, own: &Default::default(), job: Job::NotMerged });
-            }
+            profiles.into_iter().flatten().for_each(|mut profile| profile.file.remove());
         } else {
             shut_down(context, ending, &now, profiles);
         }
-        run.report_repeated_warnings();
+        context.run.report_repeated_warnings();
+        finish_third_parties(context, ending);
     }
 }
 
@@ -221,15 +256,23 @@ impl DeviceSink for Runtime {
 }
 
 impl Thread {
+    /// The program gets an exception from a begin hook, so it will not end that span.
+    pub fn take_back(&mut self) {
+        match self {
+            Thread::Lone(spans) => spans.take_back(),
+            Thread::Chain(spans) => spans.take_back(),
+        }
+    }
+
     /// Frees the tools' state for this thread too, which leaves room for their reports.
-    fn finish(&mut self, ending: Ending) {
+    fn finalize(&mut self) {
         match self {
             Thread::Lone(spans) => {
-                (ending == Ending::Finalized).then(|| spans.finalize());
+                spans.finalize();
                 spans.sink.recorder.forget_labels();
             }
             Thread::Chain(spans) => {
-                (ending == Ending::Finalized).then(|| spans.finalize());
+                spans.finalize();
                 spans.sink.retire();
             }
         }

@@ -11,8 +11,8 @@ use super::context::Context;
 use super::finish::Job;
 use super::profiles::{Instant, ToolProfile};
 use super::{Finish, Merging, Tool};
-use crate::os::guard;
 use crate::os::mpi::World;
+use crate::os::{guard, heap};
 use crate::output::Run;
 use crate::output::settings::MPI;
 use crate::record::FOLDED;
@@ -38,9 +38,16 @@ pub fn shut_down(
         joined.map_err(|why| has_merging_tool.then(|| explain(why))).ok()
     });
     if context.chain.recorders.iter().flatten().any(|recorder| recorder.has_folded()) {
-        run.say_once(format!(
-            "warning: the call tree has reached a limit. Under {FOLDED:?} regions are listed side by side."
-        ));
+        run.say_once(match heap::is_short() {
+            true => format!("warning: the process came near its limit on memory (ulimit -v or -d). Names that were new from then on are added up as {FOLDED:?}."),
+            false => format!("warning: the call tree has reached a limit. Under {FOLDED:?} regions are listed side by side."),
+        });
+    }
+    let has_room = heap::has_room_for_reports();
+    for mut profile in profiles.iter_mut().filter(|_| !has_room).filter_map(Option::take) {
+        run.say_once("the process has too little memory left for a report".into());
+        profile.snapshot(now, &|| ());
+        profile.file.say_where();
     }
 
     // What is to be merged is made first. The rest is made in its turn, and takes memory only then.
@@ -55,6 +62,10 @@ pub fn shut_down(
         job = reduce(&world, own.clone()).map_err(explain).ok();
     }
     for (&(tool, _), profile) in tools.iter().zip(&mut profiles) {
+        if tool.traits().is_third_party || !has_room && tool.views().is_some() {
+            tool.flush();
+            continue;
+        }
         let name = &tool.traits().name;
         let (summary, job) = match (own.remove(name), &job) {
             (Some(summary), Some(sums)) => (summary, Job::Merged(sums.get(name))),
@@ -70,6 +81,13 @@ pub fn shut_down(
             Some(profile) => profile.file.remove(),
             None => {}
         }
+    }
+}
+
+/// They come last, as one may exit or crash.
+pub fn finish_third_parties(&Context { run, ref chain, .. }: &Context, ending: Ending) {
+    for (tool, _) in chain.tools.iter().filter(|(tool, _)| tool.traits().is_third_party) {
+        tool.finish(Finish { run, ending, own: &Summary::default(), job: Job::NotMerged });
     }
 }
 

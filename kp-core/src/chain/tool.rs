@@ -30,6 +30,7 @@ pub struct Traits {
     pub merging: Merging,
     /// Whether it takes device times, and they may come.
     pub device_times: bool,
+    pub flushes: bool,
     pub is_third_party: bool,
 }
 
@@ -128,8 +129,10 @@ impl<C: Connector> Ours<C> {
                 nested: C::NESTED,
                 merging: C::MERGING,
                 device_times,
+                flushes: C::FLUSHES,
                 is_third_party: false,
             };
+            start.run.add_tool(C::INFO.name);
             Some(Ours { connector, traits, run: start.run, is_off: false.into() })
         });
         if started.is_none() {
@@ -145,7 +148,10 @@ impl<C: Connector> Ours<C> {
         }
         let result = guard::catch(
             #[inline(always)]
-            || body(self.connector),
+            || match C::CALLS_OUT {
+                true => guard::uncancelled(|| body(self.connector)),
+                false => body(self.connector),
+            },
         );
         if result.is_none() && !self.is_off.swap(true, Ordering::Relaxed) {
             report_panic(self.run, C::INFO.name);

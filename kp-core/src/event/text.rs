@@ -56,6 +56,12 @@ impl<'a> Label<'a> {
         self.text == other.as_ptr() || unsafe { libc::strcmp(self.text, other.as_ptr()) == 0 }
     }
 
+    #[inline]
+    pub(crate) fn contains(self, part: &CStr) -> bool {
+        // SAFETY: both are C strings.
+        !unsafe { libc::strstr(self.text, part.as_ptr()) }.is_null()
+    }
+
     /// As it was passed, made valid text.
     pub fn text(self) -> Cow<'a, str> {
         kp_profile::text::decode(self.bytes())

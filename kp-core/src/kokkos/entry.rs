@@ -31,6 +31,7 @@ impl Entry {
         let start = |start: &Start| {
             // Our thread and our exit handler need the code, even if Kokkos or Python unloads us.
             crate::os::library::pin_this_library();
+            crate::os::heap::set_reserve_aside();
             Ours::<C>::start(start)
         };
         Entry { fingerprint: fingerprint(), info: &C::INFO, start }

@@ -9,7 +9,7 @@ use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use kp_profile::{Ending, Kind};
+use kp_profile::Kind;
 
 use super::hooks::{DeviceInfo, Hooks, Interface, Settings};
 use super::third_party::being_called;
@@ -17,7 +17,7 @@ use super::{Entry, load};
 use crate::chain::{Event, Runtime, Thread};
 use crate::event::{Allocation, DeepCopy, DualView, DualViewAction, Label, SectionAction, Space};
 use crate::os::threads::{Directory, Slot};
-use crate::os::{guard, lock, stack};
+use crate::os::{exceptions, guard, lock, stack};
 use crate::output::say;
 
 type Text = *const c_char;
@@ -56,8 +56,10 @@ fn runtime() -> Option<&'static Runtime> {
 /// that is the true target of the call, if one is.
 fn lifecycle(body: impl FnOnce()) -> Option<&'static Hooks> {
     let caller = being_called();
-    if caller.is_none() && !guard::is_forked_child() && guard::isolated(body).is_none() {
-        say(format_args!("internal error: {}", guard::last_panic()));
+    if caller.is_none() && !guard::is_forked_child() {
+        guard::isolated(body)
+            .unwrap_or_else(|| say(format_args!("internal error: {}", guard::last_panic())));
+        exceptions::throw_held();
     }
     caller
 }
@@ -66,13 +68,24 @@ fn configure(body: impl FnOnce(&'static Runtime)) -> Option<&'static Hooks> {
     lifecycle(|| runtime().map_or((), body))
 }
 
-fn finish(ending: Ending) {
+/// Turns the tools off. Only one caller gets the runtime.
+fn take_runtime() -> Option<&'static Runtime> {
     // SAFETY: as in `runtime`.
-    unsafe { RUNTIME.swap(null_mut(), Ordering::AcqRel).as_ref() }.inspect(|it| it.finish(ending));
+    unsafe { RUNTIME.swap(null_mut(), Ordering::AcqRel).as_ref() }
 }
 
 pub extern "C" fn at_exit() {
-    configure(|_| finish(Ending::Exited));
+    take_runtime().inspect(|runtime| runtime.exit(|| being_called().is_some()));
+}
+
+/// What Kokkos's fence or a third-party tool has thrown inside `hook` goes on to the program.
+#[cold]
+#[inline(never)]
+fn pass_exception_on(slot: &Slot<Thread>, hook: &str) {
+    if exceptions::is_held() && (hook.starts_with("begin") || hook.starts_with("push")) {
+        slot.enter(Thread::take_back);
+    }
+    exceptions::throw_held();
 }
 
 /// A third-party tool may call its own hooks by name, and the loader binds those names to the first
@@ -102,7 +115,7 @@ lifecycle_hooks! {
         let mut users = lock(&USERS);
         *users = users.saturating_sub(1);
         if *users == 0 {
-            finish(Ending::Finalized);
+            take_runtime().inspect(|runtime| runtime.finalize());
         }
         // Finalize does not say which copy of Kokkos calls it, so no fence is safe any more.
         runtime.fences().forget_functions();
@@ -132,8 +145,8 @@ macro_rules! event_hooks {
     ($($hook:ident($($argument:ident: $type:ty),*) $([$id:ident = $none:expr])? => |$spans:ident| $body:expr;)*) => { $(
         #[inline(always)]
         pub unsafe fn $hook($($argument: $type),*) {
-            event_hooks!(@path lone, Lone, ($($argument: $type),*), $spans, $body);
-            event_hooks!(@path chain, Chain, ($($argument: $type),*), $spans, $body);
+            event_hooks!(@path $hook, lone, Lone, ($($argument: $type),*), $spans, $body);
+            event_hooks!(@path $hook, chain, Chain, ($($argument: $type),*), $spans, $body);
 
             /// For a thread with no shortcut, or one that is inside a hook already.
             #[cold]
@@ -163,7 +176,7 @@ macro_rules! event_hooks {
             }
         }
     )* };
-    (@path $name:ident, $variant:ident, ($($argument:ident: $type:ty),*), $spans:ident, $body:expr) => {
+    (@path $hook:ident, $name:ident, $variant:ident, ($($argument:ident: $type:ty),*), $spans:ident, $body:expr) => {
         #[inline(never)]
         #[allow(unused_unsafe)]
         unsafe fn $name($($argument: $type,)* slot: &Slot<Thread>, frame: usize) {
@@ -173,6 +186,9 @@ macro_rules! event_hooks {
                 // SAFETY: the arguments are such as Kokkos passes.
                 unsafe { $body }
             });
+            if exceptions::may_be_held() {
+                pass_exception_on(slot, stringify!($hook));
+            }
         }
     };
 }

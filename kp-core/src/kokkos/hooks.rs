@@ -9,7 +9,7 @@ use crate::os::Library;
 use crate::os::lasting::lasting;
 
 pub type DeviceInfo = c_void;
-pub type FenceFunction = unsafe extern "C" fn(u32);
+pub type FenceFunction = unsafe extern "C-unwind" fn(u32);
 
 #[repr(C)]
 pub struct Settings {
@@ -72,7 +72,7 @@ macro_rules! with_hooks {
 macro_rules! export_hooks {
     ($head:ident; $($hook:ident($($argument:ident: $type:ty),*);)*) => { $(
         #[unsafe(export_name = concat!("kokkosp_", stringify!($hook)))]
-        unsafe extern "C" fn $hook($($argument: $type),*) {
+        unsafe extern "C-unwind" fn $hook($($argument: $type),*) {
             // SAFETY: the caller keeps Kokkos's side of the interface.
             unsafe { $head::$hook($($argument),*) }
         }
@@ -116,7 +116,7 @@ macro_rules! hook_table {
     ($name:ident; $($hook:ident($($argument:ident: $type:ty),*);)*) => {
         /// The hooks of a third-party tool. Calling one that it lacks does nothing.
         pub struct $name {
-            $(pub(crate) $hook: Option<unsafe extern "C" fn($($type),*)>,)*
+            $(pub(crate) $hook: Option<unsafe extern "C-unwind" fn($($type),*)>,)*
         }
 
         #[allow(clippy::too_many_arguments)]
@@ -154,7 +154,7 @@ pub(super) fn word_for_tool(word: &CStr) -> *mut c_char {
 
 impl Hooks {
     /// Starts the tool as Kokkos does. Returns whether it wants global fences.
-    pub fn start(&self, load_seq: usize, version: u64, fence: extern "C" fn(u32)) -> bool {
+    pub fn start(&self, load_seq: usize, version: u64, fence: FenceFunction) -> bool {
         let mut settings = Settings { requires_global_fencing: true, reserved: [false; 255] };
         let interface = Interface { fence: Some(fence), reserved: [0; 31] };
         // SAFETY: these are the calls and the arguments of Kokkos's own start-up.

@@ -13,7 +13,7 @@ use crate::chain::{
 };
 use crate::event::{Allocation, DeepCopy, DualViewAction, Kernel, Section, SectionAction};
 use crate::os::lasting::lasting;
-use crate::os::{Library, lock};
+use crate::os::{Library, exceptions, lock};
 
 thread_local! {
     static BEING_CALLED: Cell<Option<&'static Hooks>> = const { Cell::new(None) };
@@ -28,7 +28,7 @@ pub fn being_called() -> Option<&'static Hooks> {
     BEING_CALLED.get()
 }
 
-extern "C" fn requested_fence(_device: u32) {
+extern "C-unwind" fn requested_fence(_device: u32) {
     // The fence comes back through the fence hooks, and no tool should see that.
     let caller = BEING_CALLED.take();
     let fences = *lock(&FENCES);
@@ -45,7 +45,8 @@ impl ThirdParty {
     /// `None` if the library is no Kokkos tool.
     pub fn new(entry: &str, library: &Library) -> Option<ThirdParty> {
         let hooks = Some(Hooks::of(library)).filter(|hooks| !hooks.is_empty())?;
-        let (fencing, gating, recording, columns, nested, device_times) = Default::default();
+        let (fencing, gating, recording, columns, nested, device_times, flushes) =
+            Default::default();
         let name = entry.rsplit('/').next().unwrap_or(entry).to_owned();
         let (role, merging, is_third_party) = (Role::Observer, Merging::Never, true);
         let traits = Traits {
@@ -58,6 +59,7 @@ impl ThirdParty {
             nested,
             merging,
             device_times,
+            flushes,
             is_third_party,
         };
         Some(ThirdParty { traits, hooks: lasting(Box::new(hooks)) })
@@ -65,9 +67,9 @@ impl ThirdParty {
 
     pub fn start(mut self, start: &Start, fences: &'static Fences) -> &'static ThirdParty {
         *lock(&FENCES) = Some(fences);
-        if self
-            .call(|hooks| hooks.start(start.load_seq, start.run.interface_version, requested_fence))
-        {
+        let (version, mut wants_fences) = (start.run.interface_version, false);
+        self.call(|hooks| wants_fences = hooks.start(start.load_seq, version, requested_fence));
+        if wants_fences {
             // As Kokkos does: only at the hooks that the tool has, and never around a copy.
             let hooks = self.hooks;
             let kernels =
@@ -79,11 +81,10 @@ impl ThirdParty {
         lasting(Box::new(self))
     }
 
-    fn call<R>(&self, body: impl FnOnce(&Hooks) -> R) -> R {
+    fn call(&self, body: impl FnOnce(&Hooks)) {
         BEING_CALLED.set(Some(self.hooks));
-        let result = body(self.hooks);
+        exceptions::holding(std::ptr::from_ref(self.hooks).addr(), || body(self.hooks));
         BEING_CALLED.set(None);
-        result
     }
 }
 

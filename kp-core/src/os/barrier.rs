@@ -26,5 +26,5 @@ pub fn heavy() -> bool {
 }
 
 pub fn pause() {
-    std::thread::sleep(std::time::Duration::from_micros(10));
+    super::uncancelled(|| std::thread::sleep(std::time::Duration::from_micros(10)));
 }

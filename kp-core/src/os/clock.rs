@@ -3,6 +3,8 @@
 
 use std::time::Instant;
 
+use super::process::read_short;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     source: Source,
@@ -21,7 +23,7 @@ enum Source {
 impl Clock {
     pub(crate) fn start() -> Clock {
         let mut clock = Clock { source: Source::System, start: Instant::now(), start_ticks: 1 };
-        if is_invariant() {
+        if is_invariant() && linux_trusts_counter() {
             clock.source = Source::Counter;
             (clock.start_ticks, clock.start) = clock.read_both();
         }
@@ -57,6 +59,10 @@ impl Clock {
 
     /// One instant, as ticks and as nanoseconds since the start.
     pub fn anchor(&self) -> (u64, u64) {
+        if self.source == Source::System {
+            let nanoseconds = self.nanoseconds();
+            return (nanoseconds + 1, nanoseconds);
+        }
         let (ticks, instant) = self.read_both();
         (ticks, instant.duration_since(self.start).as_nanos() as u64)
     }
@@ -70,6 +76,14 @@ impl Clock {
         let (_, ticks, instant) = [(); 4].map(attempt).into_iter().min().unwrap_or(attempt(()));
         (ticks, instant)
     }
+}
+
+/// Linux takes the counter off its list of clocks once it finds that cores disagree, or that it
+/// drifts. A virtual machine may list it and yet use another.
+fn linux_trusts_counter() -> bool {
+    const CLOCKS: &str = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+    let has_counter = |clocks: &str| clocks.split_whitespace().any(|name| name == "tsc");
+    !cfg!(target_arch = "x86_64") || read_short(CLOCKS, &mut [0; 256]).is_none_or(has_counter)
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -1,11 +1,11 @@
-//! What keeps our work from showing in the host: panics, `errno` and forks.
+//! What keeps our work from showing in the host: panics, `errno`, cancellation and forks.
 #![allow(unsafe_code)]
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{lock, with_default_floats, without_write_signals};
+use super::{lock, stack, with_default_floats, without_write_signals};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -60,7 +60,29 @@ impl Errno {
     }
 }
 
+/// Most system calls act on a pending `pthread_cancel`, by an unwinding that would abort in our
+/// frames. In here it stays pending.
+#[inline(always)]
+pub fn uncancelled<R>(body: impl FnOnce() -> R) -> R {
+    const DISABLE: libc::c_int = 1;
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: libc::c_int, before: &mut libc::c_int)
+        -> libc::c_int;
+    }
+    struct Restore(libc::c_int);
+    impl Drop for Restore {
+        #[inline(always)]
+        fn drop(&mut self) {
+            pthread_setcancelstate(self.0, &mut 0);
+        }
+    }
+    let mut before = Restore(DISABLE);
+    pthread_setcancelstate(DISABLE, &mut before.0);
+    body()
+}
+
 /// Every guard at once, for work that is not on a hot path. `None` after a panic.
 pub fn isolated<R>(body: impl FnOnce() -> R) -> Option<R> {
-    Errno::of_this_thread().kept(|| with_default_floats(|| without_write_signals(|| catch(body))))
+    let caught = || catch(|| stack::with_room(body));
+    Errno::of_this_thread().kept(|| with_default_floats(|| without_write_signals(caught)))
 }

@@ -5,11 +5,6 @@ use std::ffi::CStr;
 
 use bumpalo::Bump;
 
-/// Libraries of one chain free each other's memory. With the allocator fixed here, no connector
-/// can bring another.
-#[global_allocator]
-static ALLOCATOR: std::alloc::System = std::alloc::System;
-
 /// A leak checker in the host would report, and fail the program for, what nothing points to.
 static ADDRESSES: boxcar::Vec<usize> = boxcar::Vec::new();
 

@@ -3,8 +3,10 @@
 
 use std::error::Error;
 use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use libloading::os::unix;
@@ -17,6 +19,9 @@ pub struct Library {
 impl Library {
     /// Opens a library privately, running its constructors. The error is the loader's.
     pub fn open(name: impl AsRef<OsStr>) -> Result<Library, String> {
+        if is_cut_off(name.as_ref()) {
+            return Err("the file is cut off, as by a copy that did not finish".into());
+        }
         Library::open_with(name.as_ref(), libc::RTLD_NOW)
     }
 
@@ -84,20 +89,65 @@ impl Library {
     }
 }
 
-pub(super) fn loaded_paths() -> Vec<PathBuf> {
-    unsafe extern "C" fn note(
+/// The loader maps a file without a look at its size, and then dies of SIGBUS.
+fn is_cut_off(name: &OsStr) -> bool {
+    fn read<T>(file: &File, at: u64) -> Option<T> {
+        let mut bytes = vec![0; size_of::<T>()];
+        file.read_exact_at(&mut bytes, at).ok()?;
+        // SAFETY: any bytes are a valid header of either kind.
+        Some(unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
+    }
+    let check = || {
+        let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let file = match name.as_bytes().contains(&b'/') {
+            true => File::open(name).ok()?,
+            false => {
+                std::env::split_paths(&folders).find_map(|it| File::open(it.join(name)).ok())?
+            }
+        };
+        let length = file.metadata().ok()?.len();
+        let header = read::<libc::Elf64_Ehdr>(&file, 0)
+            .filter(|it| it.e_ident.starts_with(b"\x7fELF\x02"))?;
+        let places = (0..header.e_phnum.into()).map(|it: u64| it * u64::from(header.e_phentsize));
+        let mut segments = places.map_while(|at| read(&file, header.e_phoff.saturating_add(at)));
+        Some(segments.any(|it: libc::Elf64_Phdr| it.p_offset.saturating_add(it.p_filesz) > length))
+    };
+    check() == Some(true)
+}
+
+/// Visits the program, and each library that it has loaded.
+fn each_loaded(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
+    unsafe extern "C" fn call(
         info: *mut libc::dl_phdr_info,
         _: usize,
-        paths: *mut c_void,
+        visit: *mut c_void,
     ) -> c_int {
-        // SAFETY: the loader passes a valid entry, and `paths` is the vector below.
-        unsafe { (*paths.cast::<Vec<PathBuf>>()).extend(path_from((*info).dlpi_name)) };
+        // SAFETY: the loader passes a valid entry, and `visit` is the one below.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info)>())(&*info) };
         0
     }
-    let mut paths: Vec<PathBuf> = Vec::new();
     // SAFETY: the callback matches the pointer that it is given.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
+}
+
+pub(super) fn loaded_paths() -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    // SAFETY: the loader's names are C strings.
+    each_loaded(&mut |loaded| paths.extend(unsafe { path_from(loaded.dlpi_name) }));
     paths
+}
+
+/// The most that each thread needs for the thread-local data of all that is loaded.
+pub(super) fn thread_local_bytes() -> usize {
+    let mut bytes = 0;
+    each_loaded(&mut |loaded| {
+        // SAFETY: the loader keeps that many headers there.
+        let segments =
+            unsafe { std::slice::from_raw_parts(loaded.dlpi_phdr, loaded.dlpi_phnum.into()) };
+        let data = segments.iter().filter(|segment| segment.p_type == libc::PT_TLS);
+        bytes += data.map(|segment| segment.p_memsz + segment.p_align).sum::<u64>();
+    });
+    bytes as usize
 }
 
 /// # Safety

@@ -3,8 +3,11 @@
 pub(crate) mod barrier;
 pub(crate) mod capture;
 mod clock;
+pub(crate) mod exceptions;
+mod file;
 mod floats;
 pub(crate) mod guard;
+pub(crate) mod heap;
 pub(crate) mod lasting;
 pub(crate) mod library;
 pub(crate) mod mpi;
@@ -14,10 +17,12 @@ pub(crate) mod signals;
 pub(crate) mod stack;
 pub mod streams;
 pub(crate) mod threads;
+pub(crate) mod worker;
 
 pub use clock::Clock;
+pub use file::OwnFile;
 pub use floats::with_default_floats;
-pub use guard::{catch, is_forked_child};
+pub use guard::{catch, is_forked_child, uncancelled};
 pub use library::{Library, path_of, pin_this_library, this_library_path};
 pub use signals::without_write_signals;
 pub use threads::this_thread;
@@ -27,7 +32,7 @@ pub use std::sync::atomic;
 
 /// A lock for hot paths that is seldom wanted by two threads. It costs one atomic operation where
 /// a [`std::sync::Mutex`] costs two; a thread that must wait yields its core.
-pub type BriefLock<T> = spin::mutex::SpinMutex<T, spin::relax::Yield>;
+pub type BriefLock<T> = spin::mutex::SpinMutex<T, worker::GiveWay>;
 
 /// Takes a lock even if a panic poisoned it: by then the tool that panicked is turned off.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -2,10 +2,20 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
+use std::fs::File;
+use std::io::Read;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kp_profile::text::decode;
+
+use super::uncancelled;
+
+/// The start of one of Linux's own files, with no allocation.
+pub(super) fn read_short<'a>(path: &str, buffer: &'a mut [u8]) -> Option<&'a str> {
+    let length = uncancelled(|| File::open(path)?.read(buffer)).ok()?;
+    str::from_utf8(&buffer[..length]).ok()
+}
 
 pub fn host_name() -> String {
     let mut name = [0u8; 256];
@@ -29,14 +39,18 @@ pub fn high_water_kb() -> u64 {
     if quick > INHERITED.load(Relaxed) {
         return quick;
     }
-    let own = own_high_water_kb().unwrap_or(quick);
+    let own = status("\nVmHWM:").unwrap_or(quick);
     INHERITED.store(if own < quick { quick } else { 0 }, Relaxed);
     own
 }
 
-fn own_high_water_kb() -> Option<u64> {
-    let status = std::fs::read("/proc/self/status").ok()?;
-    decode(&status).split_once("\nVmHWM:")?.1.split_whitespace().next()?.parse().ok()
+fn status(field: &str) -> Option<u64> {
+    let status = uncancelled(|| std::fs::read("/proc/self/status")).ok()?;
+    decode(&status).split_once(field)?.1.split_whitespace().next()?.parse().ok()
+}
+
+pub(crate) fn has_several_threads() -> bool {
+    status("\nThreads:").is_some_and(|threads| threads > 1)
 }
 
 fn max_rss_kb() -> u64 {
@@ -48,10 +62,26 @@ fn max_rss_kb() -> u64 {
     }
 }
 
-/// Whether a write to a plain file can raise a signal.
-pub fn limits_file_size() -> bool {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+fn limit_of(resource: libc::c_int) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the call only fills in the struct.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur != libc::RLIM_INFINITY
+    unsafe { libc::getrlimit(resource as _, &mut limit) };
+    Some(limit.rlim_cur).filter(|&limit| limit != libc::RLIM_INFINITY)
+}
+
+/// Whether a write to a plain file can raise a signal.
+pub(crate) fn limits_file_size() -> bool {
+    limit_of(libc::RLIMIT_FSIZE as _).is_some()
+}
+
+/// What the process may still map. `None` if it has no limit.
+pub(super) fn spare_bytes() -> Option<u64> {
+    let spare = |(resource, column)| {
+        let (limit, mut text) = (limit_of(resource as _)?, [0; 128]);
+        let pages: u64 =
+            read_short("/proc/self/statm", &mut text)?.split(' ').nth(column)?.parse().ok()?;
+        // SAFETY: the call has no conditions.
+        Some(limit.saturating_sub(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64))
+    };
+    [(libc::RLIMIT_AS, 0), (libc::RLIMIT_DATA, 5)].into_iter().filter_map(spare).min()
 }

@@ -1,21 +1,20 @@
 //! Keeps our writes and our thread away from the host's signals.
 #![allow(unsafe_code)]
 
-use std::{io, thread};
-
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
-use super::with_default_floats;
+use super::uncancelled;
 
 /// `body` gets the mask from before.
-fn with_blocked<R>(signals: SigSet, body: impl FnOnce(&SigSet) -> R) -> R {
+pub(super) fn with_blocked<R>(signals: SigSet, body: impl FnOnce(&SigSet) -> R) -> R {
     struct Restore(SigSet);
     impl Drop for Restore {
         fn drop(&mut self) {
             let _ = self.0.thread_set_mask();
         }
     }
-    body(&Restore(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).unwrap_or(signals)).0)
+    let before = Restore(signals.thread_swap_mask(SigmaskHow::SIG_BLOCK).unwrap_or(signals));
+    uncancelled(|| body(&before.0))
 }
 
 /// A write to a closed pipe, or past the limit on file size, fails in here and kills no one.
@@ -30,15 +29,4 @@ pub fn without_write_signals<R>(body: impl FnOnce() -> R) -> R {
         while unsafe { libc::sigtimedwait(ours.as_ref(), std::ptr::null_mut(), &at_once) } > 0 {}
         result
     })
-}
-
-/// Starts a thread that takes none of the host's signals and is not tied to its caller's core.
-pub fn spawn_background(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let work = || {
-        let every_core = [u8::MAX; 1024];
-        // SAFETY: the mask has the stated size; the kernel narrows it to the cores that the job has.
-        unsafe { libc::sched_setaffinity(0, every_core.len(), every_core.as_ptr().cast()) };
-        with_default_floats(body);
-    };
-    with_blocked(SigSet::all(), |_| thread::Builder::new().name(name.into()).spawn(work).map(drop))
 }

@@ -22,6 +22,16 @@ pub fn pointer() -> usize {
     pointer
 }
 
+/// Runs `body` on a stack of our own if little is left of this one. The main thread's is large, and
+/// slow to measure.
+pub fn with_room<R>(body: impl FnOnce() -> R) -> R {
+    const NEEDED_BYTES: usize = 512 << 10;
+    match super::worker::is_main_thread() {
+        true => body(),
+        false => stacker::maybe_grow(NEEDED_BYTES, 2 * NEEDED_BYTES, body),
+    }
+}
+
 /// It belongs to the thread that made it.
 pub struct Stack(Range<usize>);
 

@@ -30,6 +30,17 @@ pub struct Descriptor(RawFd);
 impl Descriptor {
     pub const STDOUT: Descriptor = Descriptor(libc::STDOUT_FILENO);
     pub const STDERR: Descriptor = Descriptor(libc::STDERR_FILENO);
+
+    /// Whether it is a file with no limit on its size, so that no write can raise a signal.
+    pub fn is_plain_file(self) -> bool {
+        // SAFETY: all zeros is a valid `stat`, and the call only fills it in.
+        let mode = unsafe {
+            let mut status = std::mem::zeroed();
+            libc::fstat(self.0, &mut status);
+            status.st_mode
+        };
+        mode & libc::S_IFMT == libc::S_IFREG && !super::process::limits_file_size()
+    }
 }
 
 impl Write for Descriptor {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Run;
+use crate::os::OwnFile;
 
-pub(super) const FILE_BUFFER_BYTES: usize = 1 << 16;
+const FILE_BUFFER_BYTES: usize = 1 << 16;
 
 pub struct Folder {
     /// Absolute, so that it stays the same when the program changes its own.
@@ -17,7 +18,8 @@ pub struct Folder {
     /// A private folder for what the first one cannot take.
     spare: PathBuf,
     lost_output: AtomicBool,
-    marker: Option<PathBuf>,
+    /// The name of the file that tells `kp run` of a folder in use.
+    marker: Option<String>,
 }
 
 impl Folder {
@@ -33,9 +35,17 @@ impl Folder {
         if folder.chosen {
             // A failure is reported when the first file is written.
             let _ = fs::create_dir_all(&folder.path);
-            folder.marker = run_id.map(|id| folder.path.join(format!(".loaded-{id}")));
+            folder.marker = run_id.map(|id| format!(".loaded-{id}"));
         }
         folder
+    }
+
+    fn mark(&self, folder: &Path, profile_is_due: bool) {
+        let Some(path) = self.marker.as_ref().map(|name| folder.join(name)) else { return };
+        let Ok(marker) = File::options().append(true).create(true).open(path) else { return };
+        if profile_is_due {
+            let _ = marker.set_len(1);
+        }
     }
 
     pub fn was_chosen(&self) -> bool {
@@ -47,11 +57,7 @@ impl Run {
     /// Tells `kp run` that a Kokkos program did load the tools, whatever becomes of it. The file
     /// is empty unless one of them, on any rank, will write a profile.
     pub(crate) fn leave_marker(&self, profile_is_due: bool) {
-        let Some(path) = &self.folder.marker else { return };
-        let Ok(marker) = File::options().append(true).create(true).open(path) else { return };
-        if profile_is_due {
-            let _ = marker.set_len(1);
-        }
+        self.folder.mark(&self.folder.path, profile_is_due);
     }
 
     pub fn output_folder(&self) -> &Path {
@@ -69,24 +75,20 @@ impl Run {
         &self,
         stem: &str,
         ending: &str,
-        mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
+        mut write: impl FnMut(&mut BufWriter<OwnFile>) -> io::Result<()>,
     ) -> Option<PathBuf> {
-        self.in_some_folder(|folder| {
-            let (file, path) = create_numbered(folder, stem, ending)?;
-            fill(file, &path, &mut write).map(|()| path)
-        })
+        self.in_some_folder(|folder| fill(create_numbered(folder, stem, ending)?, &mut write))
     }
 
     /// Writes the file `name` so that a reader finds either the old one or the whole new one.
     pub fn replace(
         &self,
         name: &str,
-        mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
+        mut write: impl FnMut(&mut BufWriter<OwnFile>) -> io::Result<()>,
     ) -> Option<PathBuf> {
         self.in_some_folder(|folder| {
-            let draft = folder.join(format!(".{name}.{}", self.process.id));
-            let path = folder.join(name);
-            fill(File::create(&draft)?, &draft, &mut write)?;
+            let draft = create_numbered(folder, &format!(".{name}.{}", self.process.id), "")?;
+            let (draft, path) = (fill(draft, &mut write)?, folder.join(name));
             fs::rename(&draft, &path).inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| path)
         })
     }
@@ -106,7 +108,7 @@ impl Run {
     ) -> Option<T> {
         let Folder { path, spare, .. } = &self.folder;
         let made = DirBuilder::new().mode(0o700).recursive(true).create(spare);
-        let result = made.and_then(|()| attempt(spare));
+        let result = made.and_then(|()| attempt(spare)).inspect(|_| self.folder.mark(spare, false));
         let (folder, spare_name) = (path.display(), spare.display());
         self.say_once(match &result {
             Ok(_) => {
@@ -128,18 +130,14 @@ impl Run {
     }
 }
 
-pub(super) fn create_numbered(
-    folder: &Path,
-    stem: &str,
-    ending: &str,
-) -> io::Result<(File, PathBuf)> {
+pub(super) fn create_numbered(folder: &Path, stem: &str, ending: &str) -> io::Result<OwnFile> {
     let mut path = folder.join(format!("{stem}{ending}"));
     for number in 2u64.. {
-        match File::create_new(&path) {
+        match OwnFile::create_new(path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 path = folder.join(format!("{stem}-{number}{ending}"));
             }
-            result => return result.map(|file| (file, path)),
+            result => return result,
         }
     }
     Err(io::ErrorKind::AlreadyExists.into())
@@ -147,10 +145,18 @@ pub(super) fn create_numbered(
 
 /// Leaves no part of a file behind to pass for the whole.
 fn fill(
-    file: File,
-    path: &Path,
-    mut write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>,
+    file: OwnFile,
+    write: impl FnOnce(&mut BufWriter<OwnFile>) -> io::Result<()>,
+) -> io::Result<PathBuf> {
+    let path = file.path().to_owned();
+    write_and_close(file, write).inspect_err(|_| _ = fs::remove_file(&path)).map(|()| path)
+}
+
+pub(super) fn write_and_close(
+    file: OwnFile,
+    write: impl FnOnce(&mut BufWriter<OwnFile>) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(FILE_BUFFER_BYTES, file);
-    write(&mut out).and_then(|()| out.flush()).inspect_err(|_| _ = fs::remove_file(path))
+    write(&mut out).and_then(|()| out.flush())?;
+    out.get_mut().close()
 }

@@ -18,6 +18,11 @@ pub struct Messages {
 /// One line, in one write.
 pub fn say(message: impl Display) {
     let line = format!("KokkosP: {}\n", kp_profile::text::printable(&message.to_string()));
+    say_as_it_is(&line);
+}
+
+/// Allocates nothing.
+pub fn say_as_it_is(line: &str) {
     let _ = without_write_signals(|| { Descriptor::STDERR }.write_all(line.as_bytes()));
 }
 

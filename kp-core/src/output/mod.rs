@@ -9,7 +9,7 @@ mod stream;
 
 use std::io::{self, BufWriter, Write};
 
-pub(crate) use messages::say;
+pub(crate) use messages::{say, say_as_it_is};
 pub(crate) use profile_file::ProfileFile;
 pub use run::Run;
 pub use stream::Stream;

@@ -1,7 +1,6 @@
 //! The `.kprof` file of one tool. While it is large, a snapshot adds only what has changed.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use kp_formats::kprof::{self, Part};
@@ -9,7 +8,8 @@ use kp_profile::text::decode;
 use kp_profile::{NameId, Process, Profile};
 
 use super::Run;
-use super::folder::FILE_BUFFER_BYTES;
+use super::folder::write_and_close;
+use crate::os::OwnFile;
 use crate::record::{Collector, Moment, Source};
 
 /// A smaller file is quick to write again, and stays one JSON document.
@@ -38,10 +38,17 @@ impl ProfileFile {
         ProfileFile { run, name, path: None, journal: None }
     }
 
-    pub fn snapshot(&mut self, source: Source, now: Moment, mut process: Process) {
+    /// `meanwhile` is called often, however long this takes.
+    pub fn snapshot(
+        &mut self,
+        source: Source,
+        now: Moment,
+        mut process: Process,
+        meanwhile: &dyn Fn(),
+    ) {
         if let (Some(journal), Some(path)) = (&mut self.journal, &self.path)
             && journal.collector.source().has_device_times == source.has_device_times
-            && journal.extend(path, now, &mut process).is_ok_and(|done| done)
+            && journal.extend(path, now, &mut process, meanwhile).is_ok_and(|done| done)
         {
             return;
         }
@@ -49,8 +56,9 @@ impl ProfileFile {
         self.replace(|out| {
             let mut journal =
                 Journal { collector: Collector::new(source), names: 0, first_part_bytes: 0 };
-            journal.write_part(out, now, &mut process)?;
-            journal.first_part_bytes = out.stream_position()?;
+            let mut out = Counting { out, bytes: 0, meanwhile };
+            journal.write_part(&mut out, now, &mut process)?;
+            journal.first_part_bytes = out.bytes;
             written = Some(journal).filter(|it| it.first_part_bytes >= MIN_BYTES_TO_EXTEND);
             Ok(())
         })
@@ -61,7 +69,10 @@ impl ProfileFile {
         self.replace(|out| kprof::write(out, profile));
     }
 
-    fn replace(&mut self, write: impl FnMut(&mut BufWriter<File>) -> io::Result<()>) -> Option<()> {
+    fn replace(
+        &mut self,
+        write: impl FnMut(&mut BufWriter<OwnFile>) -> io::Result<()>,
+    ) -> Option<()> {
         self.journal = None;
         self.path = Some(self.run.replace(&self.name, write)?);
         Some(())
@@ -70,6 +81,10 @@ impl ProfileFile {
     /// Keeps a profile that would not have been kept, and says so.
     pub fn rescue(&mut self, profile: &Profile) {
         self.write(profile);
+        self.say_where();
+    }
+
+    pub fn say_where(&self) {
         if let Some(path) = &self.path {
             self.run.say_once(format!("the profile is kept: kp report {}", path.display()));
         }
@@ -82,19 +97,25 @@ impl ProfileFile {
 
 impl Journal {
     /// Returns false once the file has doubled, and is better written afresh.
-    fn extend(&mut self, path: &Path, now: Moment, process: &mut Process) -> io::Result<bool> {
-        let file = File::options().append(true).open(path)?;
-        if !(self.first_part_bytes..2 * self.first_part_bytes).contains(&file.metadata()?.len()) {
+    fn extend(
+        &mut self,
+        path: &Path,
+        now: Moment,
+        process: &mut Process,
+        meanwhile: &dyn Fn(),
+    ) -> io::Result<bool> {
+        let file = OwnFile::open(path.into())?;
+        if !(self.first_part_bytes..2 * self.first_part_bytes).contains(&file.length()) {
             return Ok(false);
         }
-        let mut out = BufWriter::with_capacity(FILE_BUFFER_BYTES, file);
-        self.write_part(&mut out, now, process)?;
-        out.flush().map(|()| true)
+        let write =
+            |out: &mut _| self.write_part(&mut Counting { out, bytes: 0, meanwhile }, now, process);
+        write_and_close(file, write).map(|()| true)
     }
 
     fn write_part(
         &mut self,
-        out: &mut impl Write,
+        out: &mut Counting,
         now: Moment,
         process: &mut Process,
     ) -> io::Result<()> {
@@ -119,5 +140,33 @@ impl Journal {
             memory: memory.as_ref(),
         };
         part.write(out)
+    }
+}
+
+/// Counts what is written, and calls `meanwhile` after each stretch.
+struct Counting<'a> {
+    out: &'a mut BufWriter<OwnFile>,
+    bytes: u64,
+    meanwhile: &'a dyn Fn(),
+}
+
+impl Write for Counting<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        const STRETCH_BYTES: u64 = 1 << 16;
+        let before = self.bytes;
+        self.bytes += bytes.len() as u64;
+        if before / STRETCH_BYTES != self.bytes / STRETCH_BYTES {
+            (self.meanwhile)();
+        }
+        self.out.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

@@ -1,6 +1,7 @@
 //! What all the tools of a process share: its identity, clock, settings, messages and folder.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use kp_launch::Launch;
@@ -19,6 +20,8 @@ pub struct Run {
     /// The part of a profile's description that never changes.
     pub process: Process,
     global_fences: Option<bool>,
+    tools: boxcar::Vec<&'static str>,
+    left_out_nanoseconds: AtomicU64,
     pub(super) folder: Folder,
     pub(super) messages: Messages,
 }
@@ -56,6 +59,8 @@ impl Run {
             interface_version,
             process,
             global_fences,
+            tools: boxcar::Vec::new(),
+            left_out_nanoseconds: 0.into(),
             folder,
             messages,
         }))
@@ -63,6 +68,26 @@ impl Run {
 
     pub fn command(&self) -> &[String] {
         &self.process.command
+    }
+
+    pub(crate) fn add_tool(&self, name: &'static str) {
+        self.tools.push(name);
+    }
+
+    /// Whether this tool of ours runs. All have started before the first thread is made.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|(_, tool)| *tool == name)
+    }
+
+    /// For the tools' own start-up, which is no part of the program's time.
+    pub(crate) fn leaving_out<R>(&self, body: impl FnOnce() -> R) -> R {
+        let (began, result) = (self.clock.nanoseconds(), body());
+        self.left_out_nanoseconds.fetch_add(self.clock.nanoseconds() - began, Ordering::Relaxed);
+        result
+    }
+
+    pub(crate) fn left_out_seconds(&self) -> f64 {
+        self.left_out_nanoseconds.load(Ordering::Relaxed) as f64 * 1e-9
     }
 
     /// The value of a setting, or its default. `None` if it has neither.

@@ -1,18 +1,18 @@
 //! A file that is written as the run goes, in bounded memory.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Run;
 use super::folder::create_numbered;
 use crate::os::process::limits_file_size;
-use crate::os::without_write_signals;
+use crate::os::{OwnFile, uncancelled, without_write_signals};
 
 const FLUSH_BYTES: usize = 1 << 17;
 
 /// The file is made at the first flush. If its disk fills up, it is cut back to its last whole
-/// record, and a second file with the same header takes the rest in the spare folder.
+/// record, and a second file with the same header takes the rest in the spare folder. If it is
+/// deleted, or proves bad as it is closed, all of it moves there.
 pub struct Stream {
     run: &'static Run,
     stem: String,
@@ -24,7 +24,7 @@ pub struct Stream {
 
 enum Target {
     NotMade,
-    Open { file: File, path: PathBuf, length: u64 },
+    Open(OwnFile),
     Failed,
 }
 
@@ -53,44 +53,60 @@ impl Stream {
 
     pub fn flush(&mut self) {
         if !self.buffer.is_empty() {
-            self.write_out();
+            self.write_out(false);
         }
     }
 
-    /// Flushes, and makes the file even if it has no record. Returns the path of its last part.
+    /// Flushes and closes, and makes the file even if it has no record. Returns the path of its last
+    /// part. More records may follow.
     pub fn finish(&mut self) -> Option<&Path> {
-        self.write_out();
+        self.write_out(true);
         match &self.target {
-            Target::Open { path, .. } => Some(path),
+            Target::Open(file) => Some(file.path()),
             _ => None,
         }
     }
 
-    fn write_out(&mut self) {
-        let Stream { run, stem, ending, header, buffer, target } = self;
-        let begin_file = |folder: &Path| {
-            let (mut file, path) = create_numbered(folder, stem, ending)?;
-            let written = file.write_all(header).and_then(|()| file.write_all(buffer));
-            written.inspect_err(|_| _ = std::fs::remove_file(&path))?;
-            Ok(Target::Open { file, path, length: (header.len() + buffer.len()) as u64 })
-        };
-        let mut write = || match target {
-            Target::NotMade => *target = run.in_some_folder(begin_file).unwrap_or(Target::Failed),
-            Target::Open { file, length, .. } => match file.write_all(buffer) {
-                Ok(()) => *length += buffer.len() as u64,
-                Err(error) => {
-                    let _ = file.set_len(*length);
-                    *target = run.in_spare_folder(&error, begin_file).unwrap_or(Target::Failed);
-                }
-            },
-            Target::Failed => {}
-        };
+    fn write_out(&mut self, closes: bool) {
         // Asking takes one system call and the guard three, which tells for a file flushed line by line.
         if limits_file_size() {
-            without_write_signals(write)
+            without_write_signals(|| self.write_buffer(closes))
         } else {
-            write()
+            uncancelled(|| self.write_buffer(closes))
         }
-        buffer.clear();
+        self.buffer.clear();
+    }
+
+    fn write_buffer(&mut self, closes: bool) {
+        let Stream { run, stem, ending, header, buffer, target } = self;
+        let close = |file: &mut OwnFile| if closes { file.close() } else { Ok(()) };
+        let begin_file = |folder: &Path, earlier: Option<&mut OwnFile>| {
+            let mut file = create_numbered(folder, stem, ending)?;
+            let fill = || {
+                if !earlier.map_or(Ok(false), |earlier| earlier.copy_to(&mut file))? {
+                    file.write_all(header)?;
+                }
+                file.write_all(buffer).and_then(|()| close(&mut file))
+            };
+            fill().inspect_err(|_| _ = std::fs::remove_file(file.path())).map(|()| file)
+        };
+        let next = match target {
+            Target::NotMade => run.in_some_folder(|folder| begin_file(folder, None)),
+            Target::Open(file) => {
+                let length = file.length();
+                let (error, moves) = match file.write_all(buffer).map(|()| close(file)) {
+                    Ok(Ok(())) => return,
+                    Ok(Err(error)) => (error, true),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => (error, true),
+                    Err(error) => (error, false),
+                };
+                file.cut_back(length);
+                let begin = |folder: &Path| begin_file(folder, moves.then_some(&mut *file));
+                let next = run.in_spare_folder(&error, begin);
+                next.inspect(|_| _ = moves.then(|| std::fs::remove_file(file.path())))
+            }
+            Target::Failed => return,
+        };
+        *target = next.map_or(Target::Failed, Target::Open);
     }
 }

@@ -11,7 +11,11 @@ use hashbrown::HashTable;
 use kp_profile::widen_hash;
 
 use crate::event::Label;
+use crate::os::heap;
 use crate::os::lasting::Arena;
+
+/// About what an entry takes beside its labels, with the node or site that it leads to.
+const ENTRY_BYTES: usize = 256;
 
 /// A map for one thread, from `N` labels and a number of the caller's choice (the scope) to a `T`.
 pub struct LabelCache<T, const N: usize = 1> {
@@ -46,7 +50,7 @@ impl<T, const N: usize> Default for LabelCache<T, N> {
 }
 
 impl<T, const N: usize> LabelCache<T, N> {
-    /// Past this many entries, a new label is refused.
+    /// Past this many entries, or when the process is short of memory, a new label is refused.
     pub const LIMIT: usize = 1 << 20;
 
     /// The value for these labels, made on first sight from lasting copies of them.
@@ -151,7 +155,8 @@ impl<T, const N: usize> LabelCache<T, N> {
         labels: [Label; N],
         make: impl FnOnce([&'static CStr; N]) -> T,
     ) -> Option<&mut T> {
-        if self.sealed || self.entries.len() >= Self::LIMIT {
+        let bytes = || labels.iter().fold(ENTRY_BYTES, |sum, label| sum + label.bytes().len());
+        if self.sealed || self.entries.len() >= Self::LIMIT || !heap::may_grow(bytes()) {
             return None;
         }
         let index = self.entries.len() as u32;

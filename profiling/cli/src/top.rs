@@ -84,7 +84,8 @@ fn paint(out: &mut impl Write, frame: &Frame) -> io::Result<()> {
 
 impl Args {
     fn frame(&self) -> Result<Frame> {
-        let runs = Some(profiled_runs(&self.dir)?).filter(|runs| !runs.is_empty());
+        let runs =
+            Some(profiled_runs(std::slice::from_ref(&self.dir))?).filter(|runs| !runs.is_empty());
         let runs = runs.with_context(|| {
             format!("{}: no snapshot yet; the first is due 2 s into a run", shown(&self.dir))
         })?;

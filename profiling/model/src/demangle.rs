@@ -11,6 +11,8 @@ pub const UNLABELLED: &str = "(unlabelled)";
 
 /// Back references let a short symbol expand without bound; past this it stays mangled.
 const MAX_DEMANGLED_BYTES: usize = 32 << 10;
+/// The demangler recurses, and a hook may run on a thread with a small stack.
+const STACK_BYTES: usize = 256 << 10;
 
 /// Demangles `Functor` and `Functor/Tag`, and makes any bytes valid text.
 pub fn display_name(label: &[u8]) -> Cow<'_, str> {
@@ -47,7 +49,9 @@ fn demangle(text: &str) -> Option<String> {
         return None;
     }
     let mut name = Bounded(String::new());
-    Symbol::new(text).ok()?.structured_demangle(&mut name, &DemangleOptions::new()).ok()?;
+    stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || {
+        Symbol::new(text).ok()?.structured_demangle(&mut name, &DemangleOptions::new()).ok()
+    })?;
     Some(name.0)
 }
 

@@ -4,9 +4,8 @@ use crate::row::Row;
 use crate::run::Workload::{App, Churn};
 use crate::run::{Metric, Run, floor_source};
 
-/// What the logger writes for each kernel of the app workload, and the first line of that.
+/// What the logger writes for each kernel of the app workload.
 const LOG_BYTES: u32 = 235;
-const FIRST_LINE_BYTES: u32 = 87;
 
 pub fn rows() -> Vec<Row> {
     let logger = Run::new("kernel_logger", App).operations(100_000);
@@ -19,8 +18,6 @@ pub fn rows() -> Vec<Row> {
     let trace_size = trace("perfetto_connector").metric(Metric::FileBytesPerKernel);
     vec![
         logger_row("logger beyond write", &logger, write(LOG_BYTES)).must(6.0).stretch(3.0),
-        logger_row("logger beyond threaded write", &logger, write(LOG_BYTES).flag("-DIDLE_THREAD")),
-        logger_row("logger beyond short write", &logger, write(FIRST_LINE_BYTES)),
         logger_row("logger, own file, beyond write", &own_file, write(LOG_BYTES))
             .without_upstream(),
         Row::cost("memory-events", memory("memory_events")).must(12.0).stretch(8.0),

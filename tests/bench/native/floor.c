@@ -1,20 +1,27 @@
 // The floor: a tool that only reads the CPU's counter at both edges of an operation, and adds.
-// With -DBARE_WRITE=N it instead writes N bytes to stdout for each kernel, the least that a crash-proof log can do.
+// With -DBARE_WRITE=N it instead writes N bytes to stdout for each kernel, with a write for each event, as a
+// crash-proof log must.
 #include <unistd.h>
 
 #include "../../host/kokkosp.h"
-#include "idle_thread.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 void kokkosp_request_tool_settings(uint32_t count, Settings *settings) { settings->global_fencing = false; }
 
 #ifdef BARE_WRITE
+#define END_BYTES 48
+
+static const char lines[BARE_WRITE] = "KokkosP: Executing parallel-for kernel\n";
 
 void kokkosp_begin_parallel_for(const char *label, uint32_t device, uint64_t *id) {
-  static const char line[BARE_WRITE] = "KokkosP: Executing parallel-for kernel\n";
-  if (write(STDOUT_FILENO, line, sizeof line) < 0) abort();
+  if (write(STDOUT_FILENO, lines, sizeof lines - END_BYTES) < 0) abort();
 }
+void kokkosp_end_parallel_for(uint64_t id) {
+  if (write(STDOUT_FILENO, lines, END_BYTES) < 0) abort();
+}
+void kokkosp_push_profile_region(const char *label) { kokkosp_end_parallel_for(0); }
+void kokkosp_pop_profile_region(void) { kokkosp_end_parallel_for(0); }
 
 #else
 

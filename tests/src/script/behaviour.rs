@@ -37,6 +37,16 @@ impl Script {
         self.step("thread", &[]).block(body)
     }
 
+    /// The same, on a stack of this size, or the least that the system allows.
+    pub fn thread_with_stack(self, bytes: u64, body: impl FnOnce(Self) -> Self) -> Self {
+        self.step("thread", &[&Number::from(bytes)]).block(body)
+    }
+
+    /// Runs `body` on a new thread with a `pthread_cancel` pending. It is a fault unless that takes effect just after.
+    pub fn cancelled_thread(self, body: impl FnOnce(Self) -> Self) -> Self {
+        self.thread(|script| script.step("cancelled", &[]).block(body))
+    }
+
     /// Waits for the threads that this thread started. The automatic finalize does so too.
     pub fn join(self) -> Self {
         self.step("join", &[])
@@ -51,6 +61,35 @@ impl Script {
     /// Calls `exit`, with no finalize.
     pub fn exit(self, code: u8) -> Self {
         self.step("exit", &[&Number::from(u64::from(code))])
+    }
+
+    /// From now on this signal's handler calls `exit` with its number.
+    pub fn exit_on(self, signal: i32) -> Self {
+        self.step("exit_on", &[&Number::from(signal as u64)])
+    }
+
+    /// A handler of SIGTERM does that while this thread holds the lock of `malloc`.
+    pub fn exit_in_malloc(self) -> Self {
+        self.step("exit_in_malloc", &[])
+    }
+
+    /// Closes every descriptor from 3 on, and uses the numbers for a file. It is a fault if a tool then touches them.
+    pub fn reuse_descriptors(self) -> Self {
+        self.step("reuse_descriptors", &[])
+    }
+
+    /// Maps all that `ulimit -v` allows.
+    pub fn take_all_memory(self) -> Self {
+        self.step("take_all_memory", &[])
+    }
+
+    /// Has this many bytes resident during `body`.
+    pub fn touch(self, bytes: u64, body: impl FnOnce(Self) -> Self) -> Self {
+        self.step("touch", &[&Number::from(bytes)]).block(body)
+    }
+
+    pub fn shell(self, command: impl Into<Label>) -> Self {
+        self.step("shell", &[&command.into()])
     }
 
     pub fn abort(self) -> Self {

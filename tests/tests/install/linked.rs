@@ -48,7 +48,7 @@ fn the_tool_works_whether_it_is_set_before_or_after_kokkos_starts() {
         let output = Tool::none().keeping_profiles().run(exec);
         assert_recorded_the_work(&output, STACK);
         assert!(output.recorded(STACK).space("Host").bytes >= 8000);
-        assert!(!output.stdout.contains("Tool Fence"), "{output}");
+        assert!(!output.text(".kprof").contains("Tool Fence"), "{output}");
         output.assert_no_message();
     }
 }

@@ -6,7 +6,6 @@ use kp_tests::{Device, Exec, Kind, Kokkos, Output, Program, Script, Tool, View};
 
 use crate::logger;
 
-/// Enough kernels to use up the allowance of writes many times over.
 const BURST: u64 = 20_000;
 
 fn after_a_burst() -> Script {
@@ -48,29 +47,11 @@ fn the_kernel_fence_or_copy_that_crashes_is_named_even_in_a_burst() {
 }
 
 #[test]
-fn a_kernel_that_ends_a_burst_by_taking_its_time_is_seen_to_complete() {
-    let script = after_a_burst().spin_kernel("slow", 100).segfault();
-    assert_eq!(crash(&logger(), script), format!("Execution of kernel {BURST} is completed."));
-}
-
-#[test]
-fn no_line_is_lost_in_a_burst_when_each_is_written_at_once() {
-    for setting in ["KP_LOG_AT_ONCE", "KP_LOG_FILE"] {
-        let script = after_a_burst().event("last words").segfault();
-        assert_eq!(crash(&logger().env(setting, "1"), script), "Marking event: last words");
-    }
-}
-
-#[test]
-fn lines_that_wait_come_out_while_the_program_hangs() {
-    for tool in [logger(), logger().env("KP_LOG_FILE", "1").env("KP_LOG_AT_ONCE", "0")] {
-        let mut running = tool.spawn(after_a_burst().event("last words").hang());
-        running.wait_for(|run| {
-            let files = run.dir().read_dir().unwrap().map(|entry| entry.unwrap().path());
-            let log: String = files.flat_map(std::fs::read_to_string).collect();
-            (log + &run.stdout()).ends_with("last words\n").then_some(())
-        });
-        assert_eq!(last_line(&running.kill()), "Marking event: last words");
+fn a_crash_after_a_burst_is_not_blamed_on_its_last_kernel() {
+    for tool in [logger(), logger().env("KP_LOG_FILE", "1")] {
+        let completed = format!("Execution of kernel {} is completed.", BURST - 1);
+        assert_eq!(crash(&tool, after_a_burst().segfault()), completed);
+        assert_eq!(crash(&tool, after_a_burst().event("last").segfault()), "Marking event: last");
     }
 }
 

@@ -22,14 +22,18 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 
 /// Some of all the libraries in any order, each with its consumer, and the stack before any filter.
 fn random_chain(seed: u64) -> Tool {
+    random_chain_without(seed, &[])
+}
+
+fn random_chain_without(seed: u64, left_out: &[&str]) -> Tool {
     let mut rng = Rng::with_seed(seed);
     let mut chain = connectors();
-    chain.retain(|name| name != STACK);
+    chain.retain(|name| name != STACK && !left_out.iter().any(|part| name.contains(part)));
     rng.shuffle(&mut chain);
     chain.truncate(if rng.u8(..4) == 0 { chain.len() } else { rng.usize(..6) });
     let filter = chain.iter().position(|name| name == "kernel_filter");
     chain.insert(rng.usize(..=filter.unwrap_or(chain.len())), STACK.into());
-    if rng.bool() {
+    if rng.bool() && !left_out.contains(&"spy") {
         chain.insert(rng.usize(1..=chain.len()), Spy::new("spy").requesting_fences().to_string());
     }
     let variorum = CSource::new("programs/variorum.c").library("libvariorum.so");
@@ -85,6 +89,36 @@ fn finalize_init_fork_and_exit_are_safe_among_busy_threads() {
             _ => chaos.steps(script.finalize().init(), 50).finalize(),
         };
         assert_unharmed(&random_chain(seed).try_run(script.exit(0)), seed);
+    }
+}
+
+#[test]
+fn cancellation_small_stacks_and_every_way_out_are_safe_in_any_chain() {
+    for seed in seeds(0..30) {
+        let mut chaos = Chaos::new(seed);
+        let script = Script::new().cancelled_thread(|s| chaos.steps(s, 300));
+        let script = script.thread_with_stack(64 << 10, |s| chaos.steps(s, 300)).join();
+        let script = chaos.steps(script, 50);
+        let script =
+            if seed % 2 == 0 { script } else { script.thread_with_stack(64 << 10, |s| s.exit(0)) };
+        let output = random_chain(seed).try_run(script);
+        assert_unharmed(&output, seed);
+        assert_eq!(kernel_calls(&output.recorded(STACK)), chaos.kernels, "seed {seed}\n{output}");
+    }
+}
+
+#[test]
+fn a_program_may_reuse_descriptors_and_exit_inside_malloc_in_any_chain() {
+    for seed in seeds(0..12) {
+        let mut chaos = Chaos::new(seed);
+        // These hold descriptors of their own, or allocate as the process exits.
+        let tool = random_chain_without(seed, &["spy", "papi", "vtune", "lttng"]);
+        let script = Script::new().each(0..3, |s, _| chaos.steps(s, 1_000).reuse_descriptors());
+        let script = if seed % 3 == 0 { script.exit_in_malloc() } else { script };
+        let output = tool.env("KP_SNAPSHOT_SECONDS", "").env("KP_LOG_FILE", "1").try_run(script);
+        let is_sound = output.host.faults().iter().all(|fault| fault.contains("deadlock"));
+        assert!(is_sound && output.status.code().is_some(), "seed {seed}\n{output}");
+        assert_eq!(kernel_calls(&output.recorded(STACK)), chaos.kernels, "seed {seed}\n{output}");
     }
 }
 

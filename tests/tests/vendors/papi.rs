@@ -177,3 +177,14 @@ fn multiplexed_events_are_counted() {
     output.assert_no_message();
     assert_faults(&output.recorded(CONNECTOR), "outer[region]/many[for]", 6_000);
 }
+
+#[test]
+fn a_second_init_counts_as_the_first_did_also_on_a_thread_that_lives_through_both() {
+    let session = |s: Script| s.barrier("begin", 2).spin_kernel("k", 1_000).barrier("end", 2);
+    let script = Script::manual().thread(|s| s.repeat(2, session));
+    let output = counting(CONNECTOR).run(script.repeat(2, |s| session(s.init()).finalize()).join());
+    output.assert_no_message();
+    let counts =
+        output.all_recorded(CONNECTOR).into_iter().map(|it| counter(&it, CPU_TIME, "k[for]"));
+    assert_eq!(counts.filter(|&count| count > 0.0).count(), 2);
+}

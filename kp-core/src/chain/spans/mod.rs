@@ -27,6 +27,8 @@ const MAX_SPANS: usize = 1 << 20;
 /// An id is the thread's number, whether the span ends with a fence, and a serial number.
 const THREAD_SHIFT: u32 = 48;
 const FENCED: u64 = 1 << 47;
+/// The id of a fence that no tool is to see.
+const HIDDEN: u64 = u64::MAX - 1;
 
 #[derive(Clone, Copy)]
 struct Span<T> {
@@ -164,8 +166,9 @@ impl<S: Sink> Spans<S> {
 
     #[inline(always)]
     pub fn begin_fence(&mut self, label: Label, device: u32, id_address: usize) -> u64 {
-        if self.fences.kokkos_fences_by_itself() && is_tool_fence(label) {
-            return 0;
+        // Kokkos fences for a tool that it has not asked, as one that was set after its start.
+        if label.contains(c"Kokkos Profile Tool Fence") {
+            return HIDDEN;
         }
         self.settle_before(Some((Kind::Fence, label, device)));
         let is_inner = self.stack.last().is_some_and(|top| top.kind == Kind::Fence);
@@ -313,9 +316,4 @@ impl Span<()> {
             state,
         }
     }
-}
-
-#[cold]
-fn is_tool_fence(label: Label) -> bool {
-    label.text().contains("Kokkos Profile Tool Fence")
 }

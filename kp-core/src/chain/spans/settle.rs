@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use kp_profile::text::{counted, quoted};
 use kp_profile::{Kind, display_name};
 
-use super::{FENCED, MAX_LAUNCHES, Span, Spans, State, THREAD_SHIFT, change};
+use super::{FENCED, HIDDEN, MAX_LAUNCHES, Span, Spans, State, THREAD_SHIFT, change};
 use crate::chain::context::Presence;
 use crate::chain::sink::{End, Sink};
 use crate::chain::{Event, Fencing};
@@ -59,7 +59,7 @@ impl<S: Sink> Spans<S> {
         let has_lost_id = span.id_address > span.frame
             && stack.holds(span.id_address)
             && (span.id_address < frame || stack.read(span.id_address) != Some(span.id));
-        let is_programs = |label: Label| !label.text().contains("Kokkos");
+        let is_programs = |label: Label| !label.contains(c"Kokkos");
         let runs_no_body = || {
             let device = Device::new(span.device, self.interface_version);
             !span.kind.is_kernel() || !device.is_host() && device.back_end() != "HPX"
@@ -175,7 +175,7 @@ impl<S: Sink> Spans<S> {
     #[cold]
     #[inline(never)]
     pub(super) fn end_unusual(&mut self, kind: Kind, id: u64) {
-        if id == 0 && self.fences.kokkos_fences_by_itself() {
+        if id == HIDDEN {
             return;
         }
         self.take_remote_ends();
@@ -277,6 +277,13 @@ impl<S: Sink> Spans<S> {
         self.counted_regions = 0;
         while let Some(top) = self.stack.len().checked_sub(1) {
             self.end_at(top, None);
+        }
+    }
+
+    /// Ends the span that has just begun, with no fence.
+    pub fn take_back(&mut self) {
+        if let Some(top) = self.stack.len().checked_sub(1) {
+            self.end_at(top, Some(self.now()));
         }
     }
 

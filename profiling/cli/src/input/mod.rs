@@ -5,7 +5,7 @@ mod logs;
 mod runs;
 mod sum;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kp_profile::{Summary, Views};
@@ -48,10 +48,11 @@ pub fn find_runs(paths: &[PathBuf], tool: Option<&str>) -> Result<Vec<Run>> {
     }
 }
 
-/// The runs whose profiles (.kprof) are in `folder` or one below, oldest first; perhaps none. A
+/// The runs whose profiles (.kprof) are in `folders` or one below, oldest first; perhaps none. A
 /// damaged file that does not say whose it is gets a message, and does not hide the others.
-pub fn profiled_runs(folder: &Path) -> Result<Vec<Run>> {
-    Ok(runs::group_what_is_sound(files::profiles_in(folder)?))
+pub fn profiled_runs(folders: &[PathBuf]) -> Result<Vec<Run>> {
+    let profiles: Result<Vec<_>> = folders.iter().map(|it| files::profiles_in(it)).collect();
+    Ok(runs::group_what_is_sound(profiles?.concat()))
 }
 
 pub fn choose(mut runs: Vec<Run>, which: Option<&str>) -> Result<Run> {

@@ -1,7 +1,7 @@
 //! What `kp run` says once the command has ended.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kp_analysis::terminal::{Part, Report};
@@ -25,19 +25,40 @@ pub struct Results<'a> {
 impl Results<'_> {
     /// Trouble here is told, and leaves the exit status to the command.
     pub fn print(&self) {
-        let outcomes = [self.try_to_print(), merge::after_run(self.folder, self.run_id)];
-        for error in outcomes.into_iter().filter_map(Result::err) {
+        let spares = self.spare_folders();
+        let own = self.folder.exists().then(|| self.folder.to_owned());
+        let folders: Vec<_> = own.into_iter().chain(spares.iter().cloned()).collect();
+        let printed = self.try_to_print(&folders, !spares.is_empty());
+        let merged = folders.iter().map(|folder| merge::after_run(folder, self.run_id));
+        for error in [printed].into_iter().chain(merged).filter_map(Result::err) {
             say(format_args!("{error:#}"));
         }
     }
 
-    fn try_to_print(&self) -> Result<()> {
-        let marker = self.folder.join(format!(".loaded-{}", self.run_id));
+    /// The libraries leave it in each folder that they use.
+    fn marker_in(&self, folder: &Path) -> PathBuf {
+        folder.join(format!(".loaded-{}", self.run_id))
+    }
+
+    /// Where processes on this node have put what the output folder could not take.
+    fn spare_folders(&self) -> Vec<PathBuf> {
+        let entries = std::env::temp_dir().read_dir().into_iter().flatten().flatten();
+        let ours = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"kp-"));
+        let is_spare = |folder: &PathBuf| {
+            folder.canonicalize().ok() != self.folder.canonicalize().ok()
+                && std::fs::remove_file(self.marker_in(folder)).is_ok()
+        };
+        ours.map(|entry| entry.path()).filter(is_spare).collect()
+    }
+
+    fn try_to_print(&self, folders: &[PathBuf], has_spare: bool) -> Result<()> {
+        let marker = self.marker_in(self.folder);
         let profile_was_due = marker.metadata().is_ok_and(|marker| marker.len() > 0);
         let loaded = std::fs::remove_file(marker);
-        let all = profiled_runs(self.folder)?;
+        let all = profiled_runs(folders)?;
         let ours: Vec<_> = all.iter().filter(|run| run.has_id(self.run_id)).collect();
-        let folder = shown(self.folder);
+        let names: Vec<_> = folders.iter().map(|it| shown(it).to_string()).collect();
+        let folder = names.join(" and ");
         if !ours.is_empty() {
             print_reports(&ours)?;
             let which = match (all.len(), ours.len()) {
@@ -45,10 +66,12 @@ impl Results<'_> {
                 (_, 1) => format!(" --run {}", self.run_id),
                 _ => " --run NUMBER".into(),
             };
-            let quoted = shlex::try_quote(&folder)?;
+            let quoted = shlex::try_join(names.iter().map(String::as_str))?;
             say(format_args!(
                 "the files are in {folder}. More: kp report {quoted}{which} --view all"
             ));
+        } else if has_spare {
+            say(format_args!("the files are in {folder}"));
         } else if loaded.is_err() {
             say(self.why_not_loaded());
         } else if profile_was_due {
