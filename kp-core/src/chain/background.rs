@@ -10,15 +10,15 @@ use kp_profile::Ending;
 
 use super::context::Context;
 use super::profiles::{Instant, ToolProfile};
+use super::schedule::Schedule;
 use crate::os::worker::Worker;
 use crate::os::{guard, lock, process};
 use crate::output::settings::{SNAPSHOT_SECONDS, Seconds};
 
 const FLUSH_SECONDS: f64 = 0.5;
-const MIN_SNAPSHOT_SECONDS: f64 = 2.0;
-const MAX_SNAPSHOT_SECONDS: f64 = 60.0;
-/// What all the ranks of a job together may ask of a shared file system.
-const FILES_PER_SECOND: f64 = 100.0;
+/// The last state takes at most this part of a core, unless it would then be older than that.
+const LAST_STATE_SHARE: f64 = 0.01;
+const MAX_LAST_STATE_SECONDS: f64 = 5.0;
 
 /// What the thread needs of the run that it works for.
 pub trait Employer: Sync {
@@ -31,6 +31,7 @@ pub trait Employer: Sync {
 pub struct Background {
     context: &'static Context,
     fixed_interval: Option<f64>,
+    schedule: Schedule,
     has_regular_work: bool,
     worker: OnceLock<Worker>,
     running: AtomicBool,
@@ -45,6 +46,7 @@ struct Work {
     profiles: Vec<Option<ToolProfile>>,
     /// The time of the next snapshot.
     due: f64,
+    last_state_due: f64,
 }
 
 impl Background {
@@ -54,17 +56,21 @@ impl Background {
             0.0 => f64::INFINITY,
             _ => seconds.max(0.001),
         });
-        // The ranks' first snapshots are spread out, and with them all later ones.
-        let place = f64::from(run.launch.rank.unwrap_or(0)) / FILES_PER_SECOND;
-        let due = fixed_interval.unwrap_or(MIN_SNAPSHOT_SECONDS + place);
         let profiles = ToolProfile::of_all(context);
-        let has_regular_work = context.chain.traits().any(|it| it.flushes || it.device_times)
-            || due.is_finite() && profiles.iter().flatten().any(ToolProfile::wants_snapshots);
-        let work = Work { profiles, due }.into();
+        let files = profiles.iter().flatten().filter(|it| it.wants_snapshots()).count();
+        let (launch, started) = (&run.launch, run.process.started_unix_seconds);
+        let schedule = Schedule::new(launch.rank, launch.ranks, files, started);
+        let due = fixed_interval.unwrap_or_else(|| schedule.next_snapshot(0.0, 0.0));
+        let takes_snapshots = due.is_finite() && files > 0;
+        takes_snapshots.then(|| context.witness.start(context));
+        let has_regular_work =
+            takes_snapshots || context.chain.traits().any(|it| it.flushes || it.device_times);
+        let work = Work { profiles, due, last_state_due: schedule.last_state_seconds }.into();
         let (worker, running, over, is_exiting, stopped) = Default::default();
         Background {
             context,
             fixed_interval,
+            schedule,
             has_regular_work,
             worker,
             running,
@@ -138,8 +144,8 @@ impl Background {
         self.context.chain.tools.iter().for_each(|(tool, _)| tool.flush());
     }
 
-    /// Returns the number of files. A long snapshot does not hold up the streams.
-    fn snapshot(&self, work: &mut Work, ending: Ending) -> usize {
+    /// A long snapshot does not hold up the streams.
+    fn snapshot(&self, work: &mut Work, ending: Ending) {
         let flushed = Cell::new(self.elapsed());
         let meanwhile = || {
             if self.elapsed() >= flushed.get() + FLUSH_SECONDS / 2.0 {
@@ -149,9 +155,8 @@ impl Background {
         };
         let now = Instant::now(self.context, ending);
         let profiles = work.profiles.iter_mut().flatten().filter(|it| it.wants_snapshots());
-        let files = profiles.map(|profile| profile.snapshot(&now, &meanwhile)).count();
+        profiles.for_each(|profile| profile.snapshot(&now, &meanwhile));
         self.flush();
-        files
     }
 
     /// Returns whether the run goes on.
@@ -170,19 +175,20 @@ impl Background {
         self.flush();
         let began = elapsed();
         if began >= work.due || last && work.due.is_finite() {
-            let files = self.snapshot(&mut work, Ending::Partial);
-            work.due = elapsed() + self.interval(began, elapsed() - began, files);
+            self.snapshot(&mut work, Ending::Partial);
+            let (now, took) = (elapsed(), elapsed() - began);
+            let in_turn = || self.schedule.next_snapshot(now, took);
+            work.due = self.fixed_interval.map_or_else(in_turn, |interval| now + interval);
+            work.last_state_due = 0.0;
+        }
+        let began = elapsed();
+        if began >= work.last_state_due {
+            self.context.witness.refresh(self.context);
+            let by_cost = (elapsed() - began) / LAST_STATE_SHARE;
+            work.last_state_due =
+                began + by_cost.min(MAX_LAST_STATE_SECONDS).max(self.schedule.last_state_seconds);
         }
         true
-    }
-
-    fn interval(&self, elapsed: f64, last_took: f64, files: usize) -> f64 {
-        self.fixed_interval.unwrap_or_else(|| {
-            let files = f64::from(self.context.run.launch.ranks.unwrap_or(1)) * files as f64;
-            let by_age = (elapsed / 10.0).clamp(MIN_SNAPSHOT_SECONDS, MAX_SNAPSHOT_SECONDS);
-            // A huge profile takes at most a twentieth of a core.
-            by_age.max(files / FILES_PER_SECOND).max(last_took * 20.0)
-        })
     }
 
     /// Waits for a snapshot that is under way; none follows.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 
+use super::last_state::Witness;
 use super::sections::Sections;
 use super::stages::Chain;
 use super::{Fences, Fencing, Role, Tool};
@@ -24,6 +25,7 @@ pub struct Context {
     pub sections: Sections,
     pub metadata: Mutex<BTreeMap<String, String>>,
     pub threads: boxcar::Vec<Presence>,
+    pub witness: Witness,
 }
 
 /// What other threads see of one thread's stack. Only that thread writes the counts.
@@ -44,7 +46,16 @@ impl Context {
         let wishes = chain.traits().filter(|it| it.role != Role::Gate).map(|it| wish(it.fencing));
         let fencing = wishes.fold(Fencing::NONE, Fencing::union);
         let (sections, metadata, threads) = Default::default();
-        Context { run, chain, fences, fencing, sections, metadata, threads }
+        Context {
+            run,
+            chain,
+            fences,
+            fencing,
+            sections,
+            metadata,
+            threads,
+            witness: Witness::new(run),
+        }
     }
 
     pub fn declare(&self, key: Label, value: Label) {

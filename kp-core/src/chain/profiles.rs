@@ -11,8 +11,8 @@ use crate::record::{Moment, Source};
 
 /// One instant of the process.
 pub struct Instant {
-    moment: Moment,
-    process: Process,
+    pub moment: Moment,
+    pub process: Process,
 }
 
 impl Instant {

@@ -223,6 +223,7 @@ impl Employer for Runtime {
         } else {
             shut_down(context, ending, &now, profiles);
         }
+        context.witness.stop();
         context.run.report_repeated_warnings();
         finish_third_parties(context, ending);
     }

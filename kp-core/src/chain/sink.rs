@@ -6,7 +6,7 @@ use super::Event;
 use super::sections::SectionState;
 use crate::event::{Allocation, Begin, Kernel, Label, Origin, Owner, Place, SectionAction};
 use crate::os::Clock;
-use crate::record::{Entered, Node, ThreadRecorder};
+use crate::record::{Balance, Entered, Node, ThreadRecorder};
 
 /// What the gates decided for one kernel.
 #[derive(Clone, Copy)]
@@ -49,7 +49,8 @@ pub trait Sink: Send + 'static {
     fn outermost_region(&self) -> Option<&[u8]>;
     /// A region that there is no room for.
     fn count_region(&mut self, label: Label);
-    fn change_memory(&mut self, allocation: &Allocation, is_free: bool);
+    /// Returns the space's balance in any recorder that follows memory.
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) -> Option<Balance>;
     /// Fills in the places of a launch. `reach` is that of the innermost span.
     fn locate(&self, origin: &mut Origin, reach: u8);
 
@@ -132,8 +133,8 @@ impl Sink for Lone {
     }
 
     #[inline(always)]
-    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
-        self.recorder.change_memory(allocation, is_free);
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) -> Option<Balance> {
+        self.recorder.change_memory(allocation, is_free)
     }
 
     #[inline]

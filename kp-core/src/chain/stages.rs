@@ -19,7 +19,7 @@ use crate::event::{
     Allocation, Begin, Kernel, Kinds, Label, Origin, Owner, Place, Section, SectionAction,
 };
 use crate::os::{Clock, lock};
-use crate::record::{Entered, Inbox, Node, Recorder, Recording};
+use crate::record::{Balance, Entered, Inbox, Node, Recorder, Recording};
 
 /// What the threads of a process share of its chain.
 pub struct Chain {
@@ -322,11 +322,13 @@ impl Sink for Stages {
     }
 
     #[inline(never)]
-    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) {
+    fn change_memory(&mut self, allocation: &Allocation, is_free: bool) -> Option<Balance> {
+        let mut last = None;
         let wants = |member: &Member| member.traits.recording.balances;
         let order = self.members.iter().any(wants).then(|| lock(&self.chain.balance_order));
         for Stage { lone, number, .. } in &mut self.stages {
             let Some(balance) = lone.recorder.change_memory(allocation, is_free) else { continue };
+            last = Some(balance);
             for member in self.members.iter_mut().filter(|it| it.stage == *number && wants(it)) {
                 member.thread.event(&Event::Balance(allocation, balance));
             }
@@ -337,6 +339,7 @@ impl Sink for Stages {
         } else {
             Event::Allocate(allocation)
         });
+        last
     }
 
     fn locate(&self, origin: &mut Origin, reach: u8) {

@@ -14,6 +14,7 @@ pub(crate) mod mpi;
 pub mod process;
 mod shortcut;
 pub(crate) mod signals;
+pub(crate) mod slot;
 pub(crate) mod stack;
 pub mod streams;
 pub(crate) mod threads;

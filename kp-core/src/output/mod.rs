@@ -1,6 +1,7 @@
 //! What the user sets, and everything that leaves the process: messages, reports and files.
 
 mod folder;
+mod last_state_file;
 mod messages;
 mod profile_file;
 mod run;
@@ -9,6 +10,7 @@ mod stream;
 
 use std::io::{self, BufWriter, Write};
 
+pub(crate) use last_state_file::LastStateFile;
 pub(crate) use messages::{say, say_as_it_is};
 pub(crate) use profile_file::ProfileFile;
 pub use run::Run;

@@ -107,7 +107,7 @@ fn parent(node: &Node) -> usize {
 }
 
 /// An end that waits in the inbox is that of the innermost open span of its kind.
-fn ended_elsewhere(tree: &Tree, number: u32) -> Vec<(Place, u64)> {
+pub(super) fn ended_elsewhere(tree: &Tree, number: u32) -> Vec<(Place, u64)> {
     let mut ends = tree.inbox.waiting();
     let count = if ends.is_empty() { 0 } else { tree.nodes.count() };
     let nodes = (1..count).rev().filter_map(|id| tree.nodes.get(id));

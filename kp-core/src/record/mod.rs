@@ -4,6 +4,7 @@
 mod collector;
 mod column;
 mod device;
+mod glance;
 mod label_cache;
 mod ledger;
 #[cfg(test)]

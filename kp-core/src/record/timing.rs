@@ -7,10 +7,12 @@
 use crate::os::atomic::AtomicU64;
 use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
 
+const ENDED: u64 = 1 << 63;
+
 #[derive(Default)]
 pub struct Timing {
-    /// When the open call began; 0 while none is open.
-    started: AtomicU64,
+    /// When the open call began, or else [`ENDED`] and when the last one ended.
+    edge: AtomicU64,
     calls: AtomicU64,
     pub ticks: Sum,
     squares_low: AtomicU64,
@@ -103,21 +105,29 @@ impl SumReading {
 impl Timing {
     #[inline(always)]
     pub fn start(&self, now: u64) {
-        self.started.store(now, Relaxed);
+        self.edge.store(now, Relaxed);
     }
 
     /// 0 while no call is open.
     #[inline(always)]
     pub fn started(&self) -> u64 {
-        self.started.load(Relaxed)
+        let (ticks, is_end) = self.last_edge();
+        if is_end { 0 } else { ticks }
+    }
+
+    /// The latest begin or end, and whether it is an end. 0 if there has been none.
+    #[inline(always)]
+    pub fn last_edge(&self) -> (u64, bool) {
+        let edge = self.edge.load(Relaxed);
+        (edge & !ENDED, edge & ENDED != 0)
     }
 
     #[inline(always)]
     pub fn stop(&self, now: u64, sampled: bool) {
         // The counters of two sockets may differ by a few ticks.
-        let ticks = now.saturating_sub(self.started());
+        let ticks = now.saturating_sub(self.edge.load(Relaxed));
         // Closed before it is added, so that a reader never counts a call twice.
-        self.start(0);
+        self.start(now | ENDED);
         self.add_call(ticks, sampled);
     }
 

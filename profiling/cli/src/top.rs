@@ -87,7 +87,7 @@ impl Args {
         let runs =
             Some(profiled_runs(std::slice::from_ref(&self.dir))?).filter(|runs| !runs.is_empty());
         let runs = runs.with_context(|| {
-            format!("{}: no snapshot yet; the first is due 2 s into a run", shown(&self.dir))
+            format!("{}: no Kokkos program has written here yet", shown(&self.dir))
         })?;
         let run = choose(runs, Some(&self.run))?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
@@ -103,6 +103,7 @@ impl Args {
             report.write_heading(&mut text)?;
             summary.notes.iter().try_for_each(|note| writeln!(text, "{note}"))?;
             whereabouts.write(&mut text, width)?;
+            report.write_part(&mut text, Part::Standstills)?;
             report.write_part(&mut text, Part::Kernels)
         })?;
         Ok(Frame { text, is_last: summary.partial == 0 && !run.lacks_ranks() })

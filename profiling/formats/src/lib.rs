@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 pub mod kprof;
+pub mod last_state;
 pub mod notes;
 pub mod spreadsheet;
+pub mod standstill;
 pub mod upstream;

@@ -1,7 +1,7 @@
 //! What a reader must know before trusting a report's numbers. Every layout prints these.
 
 use kp_profile::text::{counted, duration, general, quoted};
-use kp_profile::{DeviceUse, Kind, OpenSpan, Process, STACK_SOURCE, Summary};
+use kp_profile::{DeviceUse, Kind, LAST_STATE_SOURCE, OpenSpan, Process, STACK_SOURCE, Summary};
 
 /// How many open spans of one thread are named; those in the middle give way.
 const MAX_NAMED: usize = 8;
@@ -12,6 +12,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
     let first = &summary.first;
     match (summary.partial, summary.processes) {
         (0, _) => {}
+        _ if !summary.standstills.is_empty() => notes.extend(crate::standstill::notes(summary)),
         (_, 1) => notes.push(format!(
             "PARTIAL: a snapshot taken {} into a run that was killed or is still going.",
             duration(first.seconds)
@@ -53,7 +54,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         }
         _ => {}
     }
-    if first.untimed {
+    if first.untimed && first.tool != LAST_STATE_SOURCE {
         notes.push("Memory only: nothing was timed.".into());
     }
     if summary.missed_fences > 0 {
@@ -111,7 +112,7 @@ fn device_notes(summary: &Summary) -> Vec<String> {
 pub fn open_spans(process: &Process) -> Vec<String> {
     let threads: Vec<_> = process.open.chunk_by(|a, b| a.thread == b.thread).collect();
     let rank = process.rank.map_or(String::new(), |rank| format!(" on rank {rank}"));
-    let describe = |span: &OpenSpan| match process.untimed {
+    let describe = |span: &OpenSpan| match process.untimed && span.seconds == 0.0 {
         true => format!("{} [{}]", quoted(&span.name), span.kind.as_str()),
         false => {
             format!(

@@ -1,6 +1,7 @@
 //! Files what one profile holds under the places of another.
 
-use crate::{NameId, Names, NodeId, Profile, Tree, display_name};
+use crate::memory::Memory;
+use crate::{LAST_STATE_SOURCE, NameId, Names, NodeId, Profile, Tree, display_name};
 
 impl Tree {
     /// Finds or adds each of `other`'s places, with these counters. Returns their ids here.
@@ -23,17 +24,26 @@ impl Profile {
     /// memory. Times and counts stay this profile's own.
     pub fn complete_with(&mut self, other: &Profile) {
         self.process.high_water_kb = self.process.high_water_kb.max(other.process.high_water_kb);
+        if other.process.tool == LAST_STATE_SOURCE {
+            return self.catch_up_with(other);
+        }
         let is_new = |name: &&str| self.tree.counter_names().all(|known| known != *name);
         let counters: Vec<_> = other.tree.counter_names().filter(is_new).collect();
         let takes_memory = self.memory.sites.is_empty() && !other.memory.sites.is_empty();
         if counters.is_empty() && !takes_memory {
             return;
         }
-        let names: Vec<_> = other.names.iter().map(|name| self.names.intern(name)).collect();
-        let nodes = self.tree.graft(&other.tree, &names, &counters);
+        let memory = self.adopt(other, &counters);
         if takes_memory {
-            self.memory = other.memory.clone().renumbered(&names, |node| nodes[node.index()]);
+            self.memory = memory;
         }
+    }
+
+    /// Adds the places of `other`, with these counters. Returns its memory, with this profile's ids.
+    pub(crate) fn adopt(&mut self, other: &Profile, counters: &[&str]) -> Memory {
+        let names: Vec<_> = other.names.iter().map(|name| self.names.intern(name)).collect();
+        let nodes = self.tree.graft(&other.tree, &names, counters);
+        other.memory.clone().renumbered(&names, |node| nodes[node.index()])
     }
 
     /// From labels as the program passed them to names as reports show them. Places that then

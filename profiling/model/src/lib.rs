@@ -9,6 +9,7 @@ pub mod copy;
 mod coverage;
 mod demangle;
 mod device;
+mod last_state;
 pub mod memory;
 mod names;
 mod process;
@@ -19,6 +20,9 @@ mod view;
 
 pub use demangle::{UNLABELLED, display_name};
 pub use device::{DEVICE_SECONDS, DeviceMeans, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
+pub use last_state::{
+    End, LAST_STATE_SOURCE, LastAllocation, LastEvent, LastState, SMALLER_ALLOCATIONS, Standstill,
+};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};
 pub use summary::{Summary, Totals, Views};

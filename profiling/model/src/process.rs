@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
-use crate::{DeviceUse, Kind, Names, Tree};
+use crate::{DeviceUse, Kind, LastState, Names, Tree};
 
 /// The `tool` of a profile that was read from a file with no nesting in it.
 pub const FLAT_SOURCE: &str = "flat file";
@@ -61,6 +61,9 @@ pub struct Process {
     /// What had begun and not ended, thread by thread, outermost first. The tree includes the
     /// time that these had taken so far.
     pub open: Vec<OpenSpan>,
+    /// Only in a last state, and in a snapshot that has caught up with one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<LastState>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
 use crate::view::invert;
-use crate::{DeviceTotals, Ending, Kind, Names, Process, Profile, Spread, Tree, View};
+use crate::{DeviceTotals, Ending, Kind, Names, Process, Profile, Spread, Standstill, Tree, View};
 
 /// How many processes that were left inside a region or kernel a summary describes one by one.
 const MAX_UNFINISHED: usize = 8;
@@ -58,7 +58,7 @@ impl Totals {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub processes: u32,
-    /// The process with the lowest rank.
+    /// The process with the lowest rank, if possible one with times.
     pub first: Process,
     pub seconds: Spread,
     pub high_water_kb: Spread,
@@ -70,6 +70,9 @@ pub struct Summary {
     pub missed_fences: u64,
     /// The lowest ranks among those that had something open.
     pub unfinished: Vec<Process>,
+    /// One for each process that left a last state and no final profile.
+    #[serde(default)]
+    pub standstills: Vec<Standstill>,
     pub totals: Totals,
     #[serde(default)]
     pub device: DeviceTotals,
@@ -115,6 +118,7 @@ impl Summary {
             exited: u32::from(process.ending == Ending::Exited),
             missed_fences: process.missed_fences,
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
+            standstills: Vec::from_iter(Standstill::of(&process)),
             first: process,
             device: device.unwrap_or_default(),
             totals,
@@ -151,7 +155,9 @@ impl Summary {
         self.unfinished.extend(other.unfinished);
         self.unfinished.sort_by_key(|process| process.rank);
         self.unfinished.truncate(MAX_UNFINISHED);
-        if other.first.rank < self.first.rank {
+        self.standstills.extend(other.standstills);
+        let order = |process: &Process| (process.tool == crate::LAST_STATE_SOURCE, process.rank);
+        if order(&other.first) < order(&self.first) {
             self.first = other.first;
         }
     }

@@ -264,7 +264,11 @@ impl<S: Sink> Spans<S> {
                 self.fences.saw_device();
             }
         }
-        self.sink.change_memory(allocation, is_free);
+        if let Some(balance) =
+            self.sink.change_memory(allocation, is_free).filter(|it| it.is_new_peak)
+        {
+            self.context.witness.on_new_peak(self.context, balance);
+        }
     }
 
     /// Where work belongs that this thread launches now.

@@ -3,6 +3,8 @@
 //! A peak does not copy what is live. It starts a new epoch, and a site saves what it held the
 //! first time that it changes in that epoch. A site that has not changed still holds that.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ffi::CStr;
 
 use hashbrown::HashMap;
@@ -15,6 +17,9 @@ use crate::record::FOLDED;
 /// Further spaces are added up as one.
 const MAX_SPACES: usize = 1024;
 
+/// As [`kp_profile::SMALLER_ALLOCATIONS`].
+const OTHERS: &CStr = c"(smaller allocations)";
+
 /// A space after an event.
 #[derive(Clone, Copy, Debug)]
 pub struct Balance {
@@ -25,12 +30,15 @@ pub struct Balance {
     pub bytes: u64,
     pub live_bytes: u64,
     pub peak_bytes: u64,
+    pub(crate) is_new_peak: bool,
 }
 
 #[derive(Default)]
 pub struct Book {
     pub statement: Statement,
     live: Live,
+    /// The site and the size of the latest allocation.
+    last: Option<(u32, u64)>,
     /// How many changes there have been.
     pub changes: u64,
     /// While the sites are being copied, those that have changed since, as they were.
@@ -77,6 +85,22 @@ pub struct Saved {
     held: Amount,
 }
 
+impl Site {
+    fn new(space: u16, place: Place, label: &'static CStr) -> Site {
+        let (allocated, live, space_peak_bytes, at_space_peak, at_family_peak) = Default::default();
+        Site {
+            space,
+            place,
+            label,
+            allocated,
+            live,
+            space_peak_bytes,
+            at_space_peak,
+            at_family_peak,
+        }
+    }
+}
+
 impl Saved {
     #[inline(always)]
     pub fn at_peak_of(self, pool: &Pool, live: Amount) -> Amount {
@@ -115,18 +139,8 @@ impl Book {
     }
 
     pub fn add_site(&mut self, space: u16, place: Place, label: &'static CStr) -> u32 {
-        let (allocated, live, space_peak_bytes, at_space_peak, at_family_peak) = Default::default();
         let sites = &mut self.statement.sites;
-        sites.push(Site {
-            space,
-            place,
-            label,
-            allocated,
-            live,
-            space_peak_bytes,
-            at_space_peak,
-            at_family_peak,
-        });
+        sites.push(Site::new(space, place, label));
         sites.len() as u32 - 1
     }
 
@@ -140,18 +154,34 @@ impl Book {
             // The address is in use again, so its free was missed.
             self.release(old);
         }
+        let old_peak = self.statement.spaces[usize::from(space)].pool.peak_bytes;
         let (live_bytes, peak_bytes) = self.change(site, count, held);
+        self.last = Some((site, held));
         let site = &mut self.statement.sites[site as usize];
         site.allocated.add(Amount { count: 1, bytes: held });
         site.space_peak_bytes = site.space_peak_bytes.max(live_bytes);
-        Balance { space, is_free: false, bytes: held, live_bytes, peak_bytes }
+        Balance {
+            space,
+            is_free: false,
+            bytes: held,
+            live_bytes,
+            peak_bytes,
+            is_new_peak: peak_bytes > old_peak,
+        }
     }
 
     #[inline(always)]
     pub fn deallocate(&mut self, space: u16, address: usize) -> Option<Balance> {
         let held = self.live.remove(space, address)?;
         let (live_bytes, peak_bytes) = self.release(held);
-        Some(Balance { space, is_free: true, bytes: held.bytes, live_bytes, peak_bytes })
+        Some(Balance {
+            space,
+            is_free: true,
+            bytes: held.bytes,
+            live_bytes,
+            peak_bytes,
+            is_new_peak: false,
+        })
     }
 
     #[inline(always)]
@@ -177,6 +207,57 @@ impl Book {
         site.live.count = before.count.wrapping_add(count);
         site.live.bytes = before.bytes.wrapping_add(bytes);
         totals
+    }
+}
+
+impl Book {
+    /// The `limit` sites that hold or held the most, and the latest; then one for all others in each
+    /// space. With it comes the index and the size of that latest allocation.
+    pub fn largest(&self, limit: usize) -> (Statement, Option<(usize, u64)>) {
+        let Statement { spaces, families, sites } = &self.statement;
+        let pools = |site: &Site| {
+            let space = &spaces[usize::from(site.space)];
+            [&space.pool, space.family.map_or(&space.pool, |family| &families[family].1)]
+        };
+        let weight = |site: &Site| {
+            site.live.bytes.max(site.at_space_peak.at_peak_of(pools(site)[0], site.live).bytes)
+        };
+        let mut heaviest = BinaryHeap::with_capacity(limit + 1);
+        for (site, index) in sites.iter().zip(0..).filter(|(site, _)| weight(site) > 0) {
+            let entry = Reverse((weight(site), index));
+            if heaviest.len() < limit {
+                heaviest.push(entry);
+            } else if let Some(mut least) = heaviest.peek_mut().filter(|least| entry < **least) {
+                *least = entry;
+            }
+        }
+        let mut kept: Vec<u32> = heaviest.into_iter().map(|Reverse((_, index))| index).collect();
+        kept.extend(self.last.map(|(site, _)| site));
+        kept.sort_unstable();
+        kept.dedup();
+        let mut listed: Vec<_> = kept.iter().map(|&index| sites[index as usize]).collect();
+        let mut others = vec![None::<Site>; spaces.len()];
+        let unlisted =
+            sites.iter().zip(0..).filter(|(_, index)| kept.binary_search(index).is_err());
+        for (site, _) in unlisted.filter(|(site, _)| weight(site) > 0) {
+            let [of_space, of_family] = pools(site);
+            let sum = others[usize::from(site.space)].get_or_insert_with(|| {
+                let saved = |pool: &Pool| Saved { epoch: pool.epoch, held: Amount::default() };
+                let (at_space_peak, at_family_peak) = (saved(of_space), saved(of_family));
+                Site {
+                    at_space_peak,
+                    at_family_peak,
+                    ..Site::new(site.space, Place::default(), OTHERS)
+                }
+            });
+            sum.live.add(site.live);
+            sum.at_space_peak.held.add(site.at_space_peak.at_peak_of(of_space, site.live));
+            sum.at_family_peak.held.add(site.at_family_peak.at_peak_of(of_family, site.live));
+        }
+        listed.extend(others.into_iter().flatten());
+        let last =
+            self.last.and_then(|(site, bytes)| Some((kept.binary_search(&site).ok()?, bytes)));
+        (Statement { spaces: spaces.clone(), families: families.clone(), sites: listed }, last)
     }
 }
 

@@ -30,6 +30,11 @@ impl Ledger {
         self.book.lock().changes
     }
 
+    /// As [`Book::largest`].
+    pub fn largest(&self, limit: usize) -> (Statement, Option<(usize, u64)>) {
+        self.book.lock().largest(limit)
+    }
+
     /// The ledger at one instant. For one caller at a time.
     pub fn statement(&self) -> Statement {
         let (spaces, families, count) = {

@@ -62,6 +62,7 @@ impl Report<'_> {
         let title = match partial {
             _ if self.summary.is_finalized() => "Never freed",
             0 => "Live at the end",
+            _ if !self.summary.standstills.is_empty() => "Live when last seen",
             _ => "Live at the last snapshot",
         };
         let title = format!("{title}{}", if self.has_ranks() { " (sum over ranks)" } else { "" });

@@ -2,6 +2,7 @@
 
 mod changes;
 mod memory;
+mod standstills;
 mod table;
 mod time;
 mod transfers;
@@ -27,6 +28,8 @@ pub enum Part {
     TopDown,
     BottomUp,
     Ranks,
+    /// The part of `Ranks` that tells of those that did not finish.
+    Standstills,
     Copies,
     Fences,
     Sections,
@@ -125,7 +128,11 @@ impl<'a> Report<'a> {
             Part::Flat => (vec![self.regions(limit), self.kernels(limit)], "kernels or regions"),
             Part::TopDown => (vec![self.top_down(limit)], "call tree"),
             Part::BottomUp => (vec![self.bottom_up(limit)], "call tree"),
-            Part::Ranks => (self.ranks(limit), "other ranks"),
+            Part::Ranks => (
+                [self.standstills(limit)].into_iter().chain(self.ranks(limit)).collect(),
+                "other ranks",
+            ),
+            Part::Standstills => return self.standstills(limit).write(out, self.options.width),
             Part::Copies => (vec![self.routes(limit), self.copies(limit)], "copies"),
             Part::Fences => (vec![self.fences(limit)], "fences"),
             Part::Sections => (vec![self.sections(limit)], "sections"),
@@ -177,7 +184,8 @@ impl<'a> Report<'a> {
         tables.extend(matters(Kind::Fence).then(|| self.fences(few)));
         let holders = if self.summary.first.untimed { self.limit(OVERVIEW_KERNELS) } else { few };
         tables.extend(self.peaks(holders));
-        tables.extend(self.summary.is_finalized().then(|| self.still_live(few)));
+        let has_ended = self.summary.is_finalized() || !self.summary.standstills.is_empty();
+        tables.extend(has_ended.then(|| self.still_live(few)));
         self.write_tables(out, &tables)?;
         self.write_high_water(out)?;
         self.write_findings(out, "")

@@ -44,10 +44,11 @@ impl Whereabouts {
             _ => "(finished)".into(),
         };
         let place = self.places.entry(name).or_default();
-        let age = self.now_unix_seconds - process.started_unix_seconds - process.seconds;
+        let seen = process.last.as_ref().map_or(process.seconds, |last| last.seconds);
+        let age = self.now_unix_seconds - process.started_unix_seconds - seen;
         place.ranks.push(rank);
         place.age.merge(&Spread::of_one(age.max(0.0), rank));
-        if let Some(innermost) = spans.last().filter(|_| !process.untimed) {
+        if let Some(innermost) = spans.last().filter(|span| span.seconds > 0.0) {
             place.stay.merge(&Spread::of_one(innermost.seconds, rank));
         }
         self.ranks += 1;

@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hashbrown::HashSet;
+use kp_formats::last_state::{self, SLOT_BYTES};
 use kp_formats::{kprof, upstream};
 use kp_profile::Profile;
 use kp_profile::text::size;
@@ -33,13 +34,34 @@ pub struct Source {
     pub bytes: u64,
     /// Whether it was an argument itself, and not found in a folder.
     pub named: bool,
+    /// For one process of a `.kplast` file: where its slot starts.
+    pub slot: Option<u64>,
 }
 
 impl Source {
     /// Reads up to `limit` bytes into `buffer`, which is reused from file to file.
     pub fn read_start<'a>(&self, buffer: &'a mut Vec<u8>, limit: u64) -> Result<&'a [u8]> {
-        read_start(&self.path, buffer, limit)?;
-        Ok(buffer)
+        let Some(start) = self.slot else {
+            read_start(&self.path, buffer, limit)?;
+            return Ok(buffer);
+        };
+        buffer.resize(SLOT_BYTES, 0);
+        let read = File::open(&self.path).and_then(|file| file.read_exact_at(buffer, start));
+        read.with_context(|| shown(&self.path))?;
+        self.blame(
+            last_state::decode(buffer).map(|it| it.1).ok_or("its process has finished".into()),
+        )
+    }
+
+    /// The processes of a `.kplast` file that have not finished. Any other file is just itself.
+    fn parts(self) -> Vec<Source> {
+        if extension(&self.path) != last_state::EXTENSION {
+            return vec![self];
+        }
+        let (mut buffer, bytes) = (Vec::new(), SLOT_BYTES as u64);
+        let slots = (0..self.bytes).step_by(SLOT_BYTES);
+        let slots = slots.map(|start| Source { slot: Some(start), bytes, ..self.clone() });
+        slots.filter(|slot| slot.read_bytes(&mut buffer).is_ok()).collect()
     }
 
     pub fn read_bytes<'a>(&self, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
@@ -83,6 +105,7 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<Source>> {
     for found in paths.par_iter().map(examine_all).collect::<Vec<Result<_>>>() {
         sources.extend(found?.into_iter().filter_map(|(id, new)| seen.insert(id).then_some(new)));
     }
+    let sources: Vec<_> = sources.into_par_iter().flat_map_iter(Source::parts).collect();
     ensure!(!sources.is_empty(), "there is no profile to read");
     Ok(sources)
 }
@@ -99,7 +122,7 @@ fn examine(path: PathBuf, named: bool) -> Result<Option<((u64, u64), Source)>> {
     let limit = MAX_FILE_BYTES;
     ensure!(bytes <= limit, "{}: larger than the limit of {}", shown(&path), size(limit as f64));
     let format = match extension(&path).as_str() {
-        kprof::EXTENSION => Format::Kprof,
+        kprof::EXTENSION | last_state::EXTENSION => Format::Kprof,
         "dat" => Format::Dat,
         _ => match sniff(&path)? {
             Ok(format) => format,
@@ -108,7 +131,7 @@ fn examine(path: PathBuf, named: bool) -> Result<Option<((u64, u64), Source)>> {
             Err(why) => bail!("{}: {why}", shown(&path)),
         },
     };
-    Ok(Some(((facts.dev(), facts.ino()), Source { path, format, bytes, named })))
+    Ok(Some(((facts.dev(), facts.ino()), Source { path, format, bytes, named, slot: None })))
 }
 
 fn extension(path: &Path) -> String {
@@ -148,8 +171,12 @@ pub fn profiles_in(folder: &Path) -> Result<Vec<Source>> {
         return Ok(Vec::new());
     }
     let paths = Folder::read_or_below(folder)?.profiles.into_par_iter();
-    let ours = paths.filter(|path| extension(path) == kprof::EXTENSION);
-    Ok(ours.filter_map(|path| Some(examine(path, false).ok()??.1)).collect())
+    let ours =
+        paths.filter(|path| [kprof::EXTENSION, last_state::EXTENSION].contains(&&*extension(path)));
+    Ok(ours
+        .filter_map(|path| Some(examine(path, false).ok()??.1))
+        .flat_map_iter(Source::parts)
+        .collect())
 }
 
 fn in_folder_or_below(path: &Path) -> Result<Vec<PathBuf>> {
@@ -196,7 +223,7 @@ impl Folder {
             let (path, name) = (entry.path(), entry.file_name());
             match extension(&path).as_str() {
                 _ if name.as_encoded_bytes().starts_with(b".") => {}
-                kprof::EXTENSION => folder.profiles.push(path),
+                kprof::EXTENSION | last_state::EXTENSION => folder.profiles.push(path),
                 "dat" | "json" if is_named_as_by_timer(&path) => folder.profiles.push(path),
                 "dat" => folder.doubtful.push(path),
                 _ if name == "noname.json" => stack_json = Some(path),

@@ -44,7 +44,11 @@ impl Member {
             None => self.main.read(buffer)?,
         };
         for other in &self.others {
-            profile.complete_with(&other.read(buffer)?);
+            match other.read(buffer) {
+                // A running process may have emptied its slot since the folder was listed.
+                Err(_) if other.slot.is_some() => {}
+                other => profile.complete_with(&other?),
+            }
         }
         profile.process.rank = self.rank;
         Ok(profile)
@@ -150,7 +154,7 @@ struct Card {
     seconds: f64,
     tool: u64,
     /// Of the profiles of one process, the one with the lowest gives the times.
-    preference: (bool, usize),
+    preference: (bool, bool, usize),
     wanted: bool,
 }
 
@@ -172,8 +176,9 @@ fn identify(source: Source, tool: Option<&str>, buffer: &mut Vec<u8>) -> Result<
         started: found.started_unix_seconds,
         seconds: found.seconds,
         tool: hash(&found.tool),
-        preference: (found.untimed, order.unwrap_or(usize::MAX)),
-        wanted: tool.is_none_or(|tool| tools::library_name(tool).unwrap_or(tool) == found.tool),
+        preference: (source.slot.is_some(), found.untimed, order.unwrap_or(usize::MAX)),
+        wanted: source.slot.is_some()
+            || tool.is_none_or(|tool| tools::library_name(tool).unwrap_or(tool) == found.tool),
         source,
     })
 }
@@ -208,6 +213,9 @@ pub fn group(sources: Vec<Source>, tool: Option<&str>) -> Result<Vec<Run>> {
         runs.extend(anonymous_runs(theirs));
     }
     cards.retain(|card| card.wanted);
+    if tool.is_some() && cards.iter().all(|card| card.source.slot.is_some()) {
+        cards.clear();
+    }
     runs.extend(named_runs(processes(cards)));
     Ok(runs)
 }

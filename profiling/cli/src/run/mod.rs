@@ -1,5 +1,6 @@
 //! `kp run`.
 
+mod ending;
 mod job;
 mod results;
 
@@ -71,9 +72,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).envs(variables);
+    let watch = ending::Watch::start();
     let ending = system::run_to_end(command);
 
     let program = Path::new(&args.command[0]);
+    ending.iter().for_each(|&status| watch.record(status, program, &folder, &job.id));
     let succeeded = ending.as_ref().is_ok_and(ExitStatus::success);
     let results = Results { folder: &folder, run_id: &job.id, program, succeeded };
     match &ending {

@@ -77,8 +77,7 @@ impl Results<'_> {
         } else if profile_was_due {
             say(format_args!(
                 "the tools were loaded, but there is no profile in {folder}: the program was \
-                 killed before its first snapshot, which is due after 2 s, or could not write \
-                 there. KP_SNAPSHOT_SECONDS=0.1 takes them sooner."
+                 killed with its snapshots turned off, or could not write there."
             ));
         } else if self.folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
             say(format_args!("the files are in {folder}"));
