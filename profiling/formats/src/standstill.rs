@@ -17,6 +17,12 @@ pub fn end_text(end: &End) -> String {
     format!("{} {} at {}", printable(&end.program), end.how, duration(end.seconds))
 }
 
+/// Whether what is known of the end is the same for all, as where it is their launcher's.
+pub fn have_one_end(all: &[Standstill]) -> bool {
+    let how = |it: &Standstill| it.last.end.as_ref().map(|end| end.how.clone());
+    all.windows(2).all(|pair| how(&pair[0]) == how(&pair[1]))
+}
+
 fn span(seconds: impl Iterator<Item = f64> + Clone) -> Option<String> {
     let [least, most] = [f64::min, f64::max].map(|pick| seconds.clone().reduce(pick).map(duration));
     Some(if least == most { most? } else { format!("{} to {}", least?, most?) })
@@ -32,9 +38,7 @@ pub(crate) fn notes(summary: &Summary) -> Vec<String> {
     let ends = || all.iter().filter_map(|it| Some((it.rank, it.last.end.as_ref()?)));
     let mut notes = vec![match ends().min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)) {
         None => format!("PARTIAL: {who} did not finish: killed, or still going."),
-        Some((Some(rank), end))
-            if ends().any(|it| it.1.how != end.how) || ends().count() < all.len() =>
-        {
+        Some((Some(rank), end)) if !have_one_end(all) => {
             format!("PARTIAL: {who} did not finish. First, on rank {rank}, {}.", end_text(end))
         }
         Some((_, end)) => format!("PARTIAL: {who} did not finish: {}.", end_text(end)),
@@ -65,8 +69,8 @@ pub(crate) fn notes(summary: &Summary) -> Vec<String> {
 }
 
 fn line(Standstill { rank, host, pid, last, .. }: &Standstill) -> String {
-    let who = rank.map_or("Process".into(), |rank| format!("Rank {rank},"));
-    let mut line = format!("{who} pid {pid} on {}.", printable(host));
+    let who = rank.map_or("Pid".into(), |rank| format!("Rank {rank}, pid"));
+    let mut line = format!("{who} {pid} on {}.", printable(host));
     if let Some(event) = &last.event {
         line += &format!(
             " Last event: {}, {} earlier.",

@@ -1,6 +1,6 @@
 //! The table of the ranks that left no final profile.
 
-use kp_formats::standstill::{end_text, event_name};
+use kp_formats::standstill::{end_text, event_name, have_one_end};
 use kp_profile::Standstill;
 use kp_profile::text::{duration, printable, quoted};
 
@@ -8,6 +8,7 @@ use super::{Report, Row, Table};
 
 impl Report<'_> {
     pub(super) fn standstills(&self, limit: usize) -> Table {
+        let have_one_end = have_one_end(&self.summary.standstills);
         let row = |Standstill { rank, host, pid, inside, last, .. }: &Standstill| {
             let cells = [
                 rank.unwrap_or(0).to_string(),
@@ -21,7 +22,9 @@ impl Report<'_> {
                 name += &format!(" in {}", inside.join(" | "));
             }
             name.extend(last.kernel.as_ref().map(|kernel| format!(", after {}", quoted(kernel))));
-            name.extend(last.end.as_ref().map(|end| format!("; {}", end_text(end))));
+            name.extend(
+                last.end.iter().filter(|_| !have_one_end).map(|end| format!("; {}", end_text(end))),
+            );
             Row::new(cells, name)
         };
         let title = "Each rank's last event, the most unusual first";

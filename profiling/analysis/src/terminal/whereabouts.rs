@@ -69,8 +69,7 @@ impl Whereabouts {
         places.sort_by_key(|(_, place)| std::cmp::Reverse(place.ranks.len()));
         let most = places.first().map_or(0, |(_, place)| place.ranks.len());
         let has_majority = 2 * most > self.ranks as usize;
-        let table =
-            Table::new("Where, at the last snapshot", &["ranks", "snapshot age", "there for"]);
+        let table = Table::new("Where, when last seen", &["ranks", "age", "there for"]);
         let table = table.with_rows(places.iter(), MAX_PLACES, |(name, place)| {
             let stay = if place.stay.is_empty() { "-".into() } else { span(&place.stay) };
             Row::new([listed(place.ranks.clone()), span(&place.age), stay], *name)
