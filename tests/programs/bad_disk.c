@@ -20,7 +20,8 @@ static bool is_chosen(const char *variable, int descriptor) {
 }
 
 int close(int descriptor) {
-  bool fails = is_chosen("FAILS_AT_CLOSE", descriptor) && !access("full", F_OK);
+  bool is_written = (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
+  bool fails = is_written && is_chosen("FAILS_AT_CLOSE", descriptor) && !access("full", F_OK);
   if (fails && getenv("LOSES_DATA") && ftruncate(descriptor, 0)) abort();
   int result = syscall(SYS_close, descriptor);
   if (fails) errno = EDQUOT;

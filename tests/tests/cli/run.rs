@@ -141,7 +141,7 @@ fn the_exit_status_is_the_commands() {
         (crashed.status.signal(), crashed.status.core_dumped()),
         (Some(libc::SIGSEGV), false)
     );
-    assert_has(&crashed.stderr, "killed before its first snapshot");
+    assert_has(&crashed.stderr, "killed with its snapshots turned off");
     assert_lacks(&crashed.stderr, "no Kokkos program");
     let missing = Tool::none().try_run(kp_run("", Exec::new("./absent")));
     assert!(missing.status.code() == Some(127) && missing.stderr.lines().count() == 1, "{missing}");

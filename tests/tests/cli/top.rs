@@ -44,7 +44,7 @@ fn a_frame_names_the_rank_that_is_elsewhere_and_the_age_of_each_snapshot() {
 
     let even = kp(folder_of([snapshot(0, 1.0, &["a"]), snapshot(1, 1.0, &["b"])]), "top .");
     assert_lacks(&even, "Somewhere else");
-    assert_refused(&Tool::none().try_run(Exec::kp(["top", "."])), "no snapshot yet");
+    assert_refused(&Tool::none().try_run(Exec::kp(["top", "."])), "no Kokkos program has written");
 }
 
 #[test]
