@@ -130,35 +130,64 @@ fn a_copy_keeps_its_direction_whoever_printed_it() {
     let upload = Script::new().copy(&to, &from, |s| s.spin("copy", 1_000));
     let text = Tool::new("space_time_stack").run(&upload).stdout;
     let json = Tool::new("space_time_stack").env("KOKKOS_PROFILE_EXPORT_JSON", "1").run(&upload);
-    let theirs = ["stack-2024.txt", "stack-2024.json"].into_iter().filter_map(history);
-    for printed in [text, json.text(".json")].into_iter().chain(theirs) {
+    // kokkos-tools names the destination's space first.
+    let theirs = old_stack(
+        "|-> 1.00e-02 sec 25.0% 100.0% 0.0% ------ 1 \"x\"=\"m\" (CUDA->HOST) [copy]",
+        "",
+    );
+    for printed in [text, json.text(".json"), theirs] {
         let report = report_on(printed);
         assert!(rows(&report, "Copies by")[0].ends_with(" 1 - - Host -> Cuda"), "{report}");
     }
 }
 
-fn history(name: &str) -> Option<String> {
-    Some(fs::read_to_string(sample(&format!("kokkos-tools/history/{name}"))?).unwrap())
+fn old_stack(tree: &str, memory: &str) -> String {
+    let lead = "BEGIN KOKKOS PROFILING REPORT:\nTOTAL TIME: 0.04 seconds\nTOP-DOWN TIME TREE:";
+    format!("{lead}\n{tree}\n\nBOTTOM-UP TIME TREE:\n{memory}\nEND KOKKOS PROFILING REPORT.\n")
 }
+
+const OLD_SUMMARY: &str = "Summary:
+
+Total Execution Time (incl. Kokkos + non-Kokkos):   0.04000 seconds
+Total Time in Kokkos kernels:                       0.03000 seconds
+Total Calls to Kokkos Kernels:                            3
+";
 
 #[test]
 fn each_older_layout_of_kokkos_tools_gives_its_figures() {
-    let names = "stack-2017.txt stack-2022.txt stack-2022.json timer-2020.json reader-2018.txt \
-                 reader-2022-fixed.txt";
-    for name in names.split(' ') {
-        let Some(text) = history(name) else { return };
+    let stack_2017 = old_stack(r#"|-> 3.00e-02 sec 75.0% 0.0% 3 say "hi" [for]"#, "");
+    let stack_2022 = old_stack(
+        "|-> 4.00e-02 sec 100.0% 75.0% 0.0% 25.0% 7.50e+01 1 step [region]\n    \
+         |-> 3.00e-02 sec 75.0% 100.0% 0.0% ------ 3 say \"hi\" [for]",
+        "KOKKOS CUDA SPACE:\nMAX MEMORY ALLOCATED: 4096.0 kB\n  75.0% step/x\n  25.0% step/y",
+    );
+    let fixed_width = format!(
+        "Regions: \n\nKernels: \n\n-{:>101}\n (ParFor)    0.03000     3    0.01000 100.000  75.000\n\n{OLD_SUMMARY}",
+        "say \"hi\""
+    );
+    // It has no outer braces, commas at the ends, no escapes, and its first kernel twice.
+    let kernel = r#"{
+        "kernel-name" : "say "hi"",
+        "call-count"  : 3,
+        "total-time"  : 0.030000,
+        "kernel-type" : "PARALLEL-FOR",
+    }"#;
+    let timer_2020 = format!(
+        "kokkos-kernel-data : {{\n\"mpi-rank\" : 0,\n\"total-app-time\" : 0.040,\n\
+         \"kernel-perf-info\" : [\n{kernel},\n{kernel}\n]\n}}\n"
+    );
+    for text in [&stack_2017, &stack_2022, &fixed_width, &timer_2020] {
         let report = report_on(text);
-        assert_eq!(calls(&report, "say \"hi\""), 3, "{name}");
-        let milliseconds: f64 =
-            rows(&report, "Kernels")[0].split(' ').next().unwrap().parse().unwrap();
-        assert!((30.0..60.0).contains(&milliseconds), "{name}: {report}");
+        assert_eq!(rows(&report, "Kernels"), [r#"30.0 ms 75.0% 3 10.0 ms for say "hi""#], "{text}");
     }
-    let memory = report_on(history("stack-2022.txt").unwrap());
     let holders = ["3.00 MiB 75.0% 1 step/x", "1.00 MiB 25.0% 1 step/y"];
-    assert_eq!(rows(&memory, "Cuda memory at its peak of 4.00 MiB"), holders);
-    assert_refused(&try_on(history("reader-2016.txt").unwrap(), "report job.out"), "before 2018");
-    let merged = report_on(history("belos-stack-tagged.log").unwrap());
-    assert_has(&merged, "The report merges the ranks of a job");
+    assert_eq!(rows(&report_on(&stack_2022), "Cuda memory at its peak of 4.00 MiB"), holders);
+    let merged =
+        stack_2022.replace("  75.0% step/x", "MPI RANK WITH MAX MEMORY: 1\n  75.0% step/x");
+    assert_has(&report_on(merged), "The report merges the ranks of a job");
+    let summary_2016 = OLD_SUMMARY.replace("non-Kokkos)", "Non-Kokkos");
+    let reader_2016 = format!("   axpy   0.03000   3   0.01000 100.000  75.000\n\n{summary_2016}");
+    assert_refused(&try_on(reader_2016, "report job.out"), "before 2018");
 }
 
 #[test]
@@ -190,13 +219,22 @@ fn the_timers_json_of_2026_is_read_even_with_what_json_forbids() {
       "call-count": 4,
       "total-time": 1,
       "kernel-type": "SINGLE"
+    },
+    {
+      "kernel-name": "dot",
+      "call-count": 1,
+      "total-time": 0.5,
+      "kernel-type":  (ParRed)  
     }
   ]
 }
 "#;
     let report = report_on(json);
     assert_eq!(rows(&report, "Regions"), [r#"1.50 s 75.0% 1 1.50 s C:\mesh "fine""#]);
-    assert_eq!(rows(&report, "Kernels"), ["1.00 s 50.0% 4 250 ms single once"]);
+    assert_eq!(
+        rows(&report, "Kernels"),
+        ["1.00 s 50.0% 4 250 ms single once", "500 ms 25.0% 1 500 ms reduce dot"]
+    );
     assert_refused(&try_on(json.replace(": 1.5", ": inf"), "report job.out"), "line 8");
 }
 

@@ -21,7 +21,8 @@ pub struct Branch {
 
 /// `PARALLEL-FOR`, `PARALLEL_FOR` and `for` are one kind. Kinds that are new to us are kernels.
 pub fn kind_of(spelling: &str) -> Kind {
-    let word = spelling.trim().rsplit(['-', '_']).next().unwrap_or_default();
+    let word = spelling.trim_matches([' ', '(', ')']).rsplit(['-', '_']).next().unwrap_or_default();
+    let word = if word == "ParRed" { "reduce" } else { word.trim_start_matches("Par") };
     let kinds = [Kind::Reduce, Kind::Scan, Kind::Single, Kind::Region, Kind::Copy];
     kinds.into_iter().find(|kind| word.eq_ignore_ascii_case(kind.as_str())).unwrap_or(Kind::For)
 }

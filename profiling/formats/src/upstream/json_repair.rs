@@ -6,8 +6,8 @@ const NAME_KEYS: [&str; 4] = ["\"kernel-name\"", "\"region-name\"", "\"region\""
 /// Until November 2020 the timer's JSON started with this key, bare and with no braces around it.
 pub const BARE_KEY: &str = "kokkos-kernel-data";
 
-/// Mends labels that are not escaped, `nan` and `inf`, commas before a closing brace, and the
-/// bare first key. Each line keeps its number.
+/// Mends labels that are not escaped, `nan` and `inf`, commas before a closing brace, the bare first
+/// key, and the timer's bare `(ParFor)` of 2026. Each line keeps its number.
 pub fn repaired(text: &str) -> String {
     let mut json = String::new();
     for (number, line) in text.lines().map(str::trim_end).enumerate() {
@@ -28,6 +28,9 @@ pub fn repaired(text: &str) -> String {
             }
             _ if value.parse().is_ok_and(|number: f64| !number.is_finite()) => {
                 json += &format!("{key}:null{comma}");
+            }
+            _ if key == "\"kernel-type\"" && value.starts_with('(') => {
+                json += &format!("{key}:{}{comma}", json_string(value));
             }
             _ if key == BARE_KEY => json += value,
             _ => json += line,
