@@ -6,6 +6,7 @@ mod driver;
 mod profiler;
 
 use domains::Domains;
+use kp_core::os::uncancelled;
 use kp_core::{Connector, Fencing, Finish, Info, Kernel, Kind, LabelCache, Role, Start};
 use kp_nvtx::{Domain, Nvtx, PROFILER};
 use profiler::Profiler;
@@ -37,6 +38,9 @@ impl Connector for Focused {
         settings: &[PROFILER.about],
     };
 
+    /// Only with a profiler or a driver, and those calls have their own guards.
+    const CALLS_OUT: bool = false;
+
     type Thread = Thread;
 
     fn start(&Start { run, .. }: &Start) -> Option<Focused> {
@@ -56,10 +60,13 @@ impl Connector for Focused {
         thread.kernels += 1;
         let entered = u64::from(self.profiler.enter(kernel, thread.kernels));
         let Some(domains) = &self.domains else { return entered };
-        let domain = domains.of(kernel, &mut thread.domains);
+        let range = uncancelled(|| {
+            let domain = domains.of(kernel, &mut thread.domains);
+            (domain, domains.nvtx.start_in(domain, kernel.label))
+        });
         let place = thread.ranges.iter().position(Option::is_none).unwrap_or(thread.ranges.len());
         thread.ranges.resize(thread.ranges.len().max(place + 1), None);
-        thread.ranges[place] = Some((domain, domains.nvtx.start_in(domain, kernel.label)));
+        thread.ranges[place] = Some(range);
         (place as u64) << 1 | entered
     }
 
@@ -68,10 +75,10 @@ impl Connector for Focused {
         if let Some(domains) = &self.domains
             && let Some((domain, id)) = thread.ranges[token as usize >> 1].take()
         {
-            domains.nvtx.end_in(domain, id);
+            uncancelled(|| domains.nvtx.end_in(domain, id));
         }
         if token & ENTERED_PROFILER != 0 {
-            self.profiler.leave();
+            uncancelled(|| self.profiler.leave());
         }
     }
 

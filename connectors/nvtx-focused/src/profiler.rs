@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use kp_core::os::uncancelled;
 use kp_core::{Kernel, Run, lock};
 
 use crate::driver::{Context, Driver, Failure, Search};
@@ -40,9 +41,9 @@ impl Profiler {
             || number < HOST_KERNELS_A_LOOK
             || number.is_multiple_of(HOST_KERNELS_A_LOOK);
         if is_time_to_look && !self.has_driver() {
-            self.search.look_again();
+            uncancelled(|| self.search.look_again());
         }
-        self.search.found().map(|driver| self.start(driver, kernel)).is_some()
+        self.search.found().map(|driver| uncancelled(|| self.start(driver, kernel))).is_some()
     }
 
     #[inline(never)]

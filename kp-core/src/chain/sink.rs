@@ -18,6 +18,19 @@ pub struct Admission {
 
 pub const ALL_STAGES: u8 = u8::MAX;
 
+/// What is known beforehand of a kernel's path. The path is written once, and compiled for each shape
+/// as a constant, which takes out its loops and its tests for what cannot happen.
+///
+/// All but the first are for a host kernel inside nothing but regions, with no fence to make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Any,
+    /// One tool of ours, and no recorder of spans.
+    OneTool,
+    /// One gate, and behind it a recorder alone.
+    GatedViews,
+}
+
 /// A span stops, and it leaves the stack. It does both at once unless it ends around another.
 #[derive(Clone, Copy)]
 pub struct End {
@@ -29,6 +42,7 @@ pub struct End {
     pub leaves: bool,
     /// When it stopped, if that is not now.
     pub ticks: Option<u64>,
+    pub shape: Shape,
 }
 
 pub trait Sink: Send + 'static {
@@ -36,8 +50,8 @@ pub trait Sink: Send + 'static {
     type Open: Copy + Send;
 
     /// `wants_fences` tells whether any tool does.
-    fn admit(&mut self, kernel: &mut Kernel, wants_fences: bool) -> Admission;
-    fn begin(&mut self, begin: Begin, depth: usize, reach: u8) -> Self::Open;
+    fn admit(&mut self, kernel: &mut Kernel, wants_fences: bool, shape: Shape) -> Admission;
+    fn begin(&mut self, begin: Begin, depth: usize, reach: u8, shape: Shape) -> Self::Open;
     fn end(&mut self, open: Self::Open, end: End);
     /// The nodes that time an open span.
     fn nodes(&self, open: Self::Open, depth: usize, reach: u8) -> Vec<&'static Node>;
@@ -54,6 +68,11 @@ pub trait Sink: Send + 'static {
     /// Fills in the places of a launch. `reach` is that of the innermost span.
     fn locate(&self, origin: &mut Origin, reach: u8);
 
+    /// The best that this chain allows.
+    #[inline(always)]
+    fn shape(&self) -> Shape {
+        Shape::Any
+    }
     fn event(&mut self, _event: &Event) {}
     fn section(&mut self, _action: SectionAction, _state: &SectionState) {}
 }
@@ -96,12 +115,12 @@ impl Sink for Lone {
     type Open = Entered;
 
     #[inline(always)]
-    fn admit(&mut self, _: &mut Kernel, needs_fence: bool) -> Admission {
+    fn admit(&mut self, _: &mut Kernel, needs_fence: bool, _: Shape) -> Admission {
         Admission { reach: ALL_STAGES, needs_fence }
     }
 
     #[inline(always)]
-    fn begin(&mut self, begin: Begin, depth: usize, _: u8) -> Entered {
+    fn begin(&mut self, begin: Begin, depth: usize, _: u8, _: Shape) -> Entered {
         let entered = self.enter(begin, depth);
         entered.start(|| self.clock.now());
         entered

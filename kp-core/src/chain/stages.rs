@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use kp_profile::Kind;
 
 use super::sections::SectionState;
-use super::sink::{ALL_STAGES, Admission, End, Lone, Sink};
+use super::sink::{ALL_STAGES, Admission, End, Lone, Shape, Sink};
 use super::{Event, Fences, Role, Tool, ToolThread, Traits, Verdict};
 use crate::event::{
     Allocation, Begin, Kernel, Kinds, Label, Origin, Owner, Place, Section, SectionAction,
@@ -107,8 +107,11 @@ pub struct Stages {
     /// The gates in their order, and then the tools that hear events, outermost first.
     members: Vec<Member>,
     gates: usize,
-    /// Those that have a recorder.
+    /// Those that have a recorder: first the ones that record spans, in their order.
     stages: Vec<Stage>,
+    with_spans: usize,
+    shape: Shape,
+    has_balances: bool,
     /// The first stage that needs fences around kernels.
     first_fencing: u8,
     /// The number of stages that have seen or counted the last kernel.
@@ -148,9 +151,25 @@ impl Stages {
         let needs_fences =
             |it: &Traits| it.role != Role::Gate && (forced_fences || it.fencing.kernels);
         let first_fencing = chain.tools.iter().find(|(tool, _)| needs_fences(tool.traits()));
+        let gates = members.partition_point(|member| member.traits.role == Role::Gate);
+        let mut stages: Vec<_> = chain.recorders.iter().zip(0..).filter_map(stage).collect();
+        let has_spans = |stage: &Stage| {
+            chain.recorders[usize::from(stage.number)]
+                .is_some_and(|it| it.recording.spans != Kinds::NONE)
+        };
+        stages.sort_by_key(|stage| !has_spans(stage));
+        let with_spans = stages.partition_point(has_spans);
+        let shape = match (&*members, &stages[..with_spans]) {
+            ([tool], []) if gates == 0 && !tool.traits.is_third_party => Shape::OneTool,
+            ([_], [stage]) if gates == 1 && stage.writers.is_empty() => Shape::GatedViews,
+            _ => Shape::Any,
+        };
         Stages {
-            gates: members.partition_point(|member| member.traits.role == Role::Gate),
-            stages: chain.recorders.iter().zip(0..).filter_map(stage).collect(),
+            gates,
+            stages,
+            with_spans,
+            shape,
+            has_balances: members.iter().any(|member| member.traits.recording.balances),
             first_fencing: first_fencing.map_or(ALL_STAGES, |&(_, stage)| stage),
             counted: ALL_STAGES,
             has_third_party: chain.traits().any(|tool| tool.is_third_party),
@@ -163,25 +182,46 @@ impl Stages {
 
     /// Frees the tools' state for this thread, which leaves room for their reports.
     pub fn retire(&mut self) {
-        (self.members, self.gates, self.stages) = Default::default();
+        (self.members, self.gates, self.stages, self.with_spans) = Default::default();
+        self.shape = Shape::Any;
     }
 
-    /// Gates hear of all but kernels.
+    /// The members, how many of them are gates, and the stages that record spans.
     #[inline(always)]
-    fn hearing(&mut self, kind: Kind) -> &mut [Member] {
-        let first = if kind.is_kernel() { self.gates } else { 0 };
-        self.members.get_mut(first..).unwrap_or_default()
+    fn parts(&mut self, shape: Shape) -> (&mut [Member], usize, &mut [Stage]) {
+        match shape {
+            Shape::Any => (&mut self.members, self.gates, &mut self.stages[..self.with_spans]),
+            Shape::OneTool => (&mut self.members[..1], 0, &mut []),
+            Shape::GatedViews => (&mut self.members[..1], 1, &mut self.stages[..1]),
+        }
     }
 
     #[inline(always)]
-    fn delivered(&self) {
-        if self.has_third_party {
+    fn delivered(&self, shape: Shape) {
+        if shape == Shape::Any && self.has_third_party {
             Fences::leave_edge();
         }
     }
 }
 
+/// Out of line, as the compiler would hoist most of it out of the loop over stages.
+#[inline(never)]
+fn change_memory<const IS_FREE: bool>(lone: &mut Lone, allocation: &Allocation) -> Option<Balance> {
+    lone.recorder.change_memory(allocation, IS_FREE)
+}
+
+/// Gates hear of all but kernels.
+#[inline(always)]
+fn hearing(members: &mut [Member], gates: usize, kind: Kind) -> &mut [Member] {
+    members.get_mut(if kind.is_kernel() { gates } else { 0 }..).unwrap_or_default()
+}
+
 impl Stage {
+    #[inline(always)]
+    fn has_writers(&self, shape: Shape) -> bool {
+        shape == Shape::Any && !self.writers.is_empty()
+    }
+
     #[inline(never)]
     fn tell_writers(
         &self,
@@ -203,9 +243,15 @@ impl Sink for Stages {
     type Open = ();
 
     #[inline(always)]
-    fn admit(&mut self, kernel: &mut Kernel, _: bool) -> Admission {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, kernel: &mut Kernel, _: bool, shape: Shape) -> Admission {
         let (mut reach, mut counted) = (ALL_STAGES, ALL_STAGES);
-        let (gates, tools) = self.members.split_at_mut(self.gates);
+        let (members, gates, stages) = self.parts(shape);
+        let (gates, tools) = members.split_at_mut(gates);
         for gate in gates {
             match gate.thread.admit(kernel) {
                 Verdict::Pass => {}
@@ -221,7 +267,7 @@ impl Sink for Stages {
             for tool in tools.iter_mut().filter(|tool| (reach..counted).contains(&tool.stage)) {
                 tool.thread.event(&Event::SkipKernel(kernel));
             }
-            for stage in self.stages.iter_mut().filter(|it| (reach..counted).contains(&it.number)) {
+            for stage in stages.iter_mut().filter(|it| (reach..counted).contains(&it.number)) {
                 let node = stage.lone.recorder.count(kernel.kind, kernel.label);
                 stage.skipped = stage.lone.recorder.place_of(node);
             }
@@ -231,12 +277,14 @@ impl Sink for Stages {
     }
 
     #[inline(always)]
-    fn begin(&mut self, begin: Begin, depth: usize, reach: u8) {
+    fn begin(&mut self, begin: Begin, depth: usize, reach: u8, shape: Shape) {
         let kind = begin.kind();
         if let (Begin::Region(label), 0, Some(kept)) = (begin, depth, &mut self.outermost) {
             label.bytes().clone_into(kept);
         }
-        for member in self.hearing(kind).iter_mut().filter(|member| member.stage < reach) {
+        let (members, gates, stages) = self.parts(shape);
+        for member in hearing(members, gates, kind).iter_mut().filter(|member| member.stage < reach)
+        {
             let token = match begin {
                 Begin::Kernel(kernel) => member.thread.begin_kernel(kernel),
                 Begin::Region(label) => member.thread.event(&Event::PushRegion(label)),
@@ -249,32 +297,32 @@ impl Sink for Stages {
                 member.tokens.set(depth, token);
             }
         }
-        for stage in self.stages.iter_mut().take_while(|stage| stage.number < reach) {
+        for stage in stages.iter_mut().take_while(|stage| stage.number < reach) {
             let entered = stage.lone.enter(begin, depth);
             stage.entered.set(depth, entered);
-            if let Some(node) = entered.node.filter(|_| !stage.writers.is_empty()) {
-                stage
-                    .tell_writers(&mut self.members, kind, node, |place| Event::Enter(kind, place));
+            if let Some(node) = entered.node.filter(|_| stage.has_writers(shape)) {
+                stage.tell_writers(members, kind, node, |place| Event::Enter(kind, place));
             }
             entered.start(|| stage.lone.clock.now());
         }
-        self.delivered();
+        self.delivered(shape);
     }
 
     #[inline(always)]
     fn end(&mut self, (): (), end: End) {
-        let End { kind, depth, reach, sampled, stops, leaves, ticks } = end;
-        for stage in self.stages.iter_mut().rev().filter(|stage| stage.number < reach) {
+        let End { kind, depth, reach, sampled, stops, leaves, ticks, shape } = end;
+        let (members, gates, stages) = self.parts(shape);
+        for stage in stages.iter_mut().rev().filter(|stage| stage.number < reach) {
             let entered = stage.entered.0[depth];
             stage.lone.end(entered, end);
-            let is_due = !stage.writers.is_empty() && stops && ticks.is_none();
+            let is_due = stage.has_writers(shape) && stops && ticks.is_none();
             if let Some(node) = entered.node.filter(|_| is_due) {
-                stage.tell_writers(&mut self.members, kind, node, |place| {
-                    Event::Leave(kind, place, sampled)
-                });
+                stage.tell_writers(members, kind, node, |place| Event::Leave(kind, place, sampled));
             }
         }
-        for member in self.hearing(kind).iter_mut().rev().filter(|member| member.stage < reach) {
+        for member in
+            hearing(members, gates, kind).iter_mut().rev().filter(|member| member.stage < reach)
+        {
             if !if member.nested.has(kind) { leaves } else { stops } {
                 continue;
             }
@@ -286,22 +334,23 @@ impl Sink for Stages {
                 _ => member.thread.end_kernel(kind, member.tokens.0[depth]),
             }
         }
-        self.delivered();
+        self.delivered(shape);
     }
 
     fn nodes(&self, (): (), depth: usize, reach: u8) -> Vec<&'static Node> {
-        let stages = self.stages.iter().filter(|stage| stage.number < reach);
+        let stages = self.stages[..self.with_spans].iter().filter(|stage| stage.number < reach);
         stages.filter_map(|stage| stage.entered.0[depth].node).collect()
     }
 
     fn step_out(&mut self, (): (), depth: usize, reach: u8) {
-        for stage in self.stages.iter_mut().filter(|stage| stage.number < reach) {
+        for stage in self.stages[..self.with_spans].iter_mut().filter(|stage| stage.number < reach)
+        {
             stage.lone.recorder.leave(stage.entered.0[depth]);
         }
     }
 
     fn refile(&mut self, (): (), depth: usize) {
-        for stage in &mut self.stages {
+        for stage in &mut self.stages[..self.with_spans] {
             let entered = stage.lone.recorder.refile(stage.entered.0[depth]);
             stage.entered.set(depth, entered);
             if let Some(node) = entered.node {
@@ -321,13 +370,14 @@ impl Sink for Stages {
         self.stages.iter_mut().for_each(|stage| stage.lone.count_region(label));
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn change_memory(&mut self, allocation: &Allocation, is_free: bool) -> Option<Balance> {
         let mut last = None;
         let wants = |member: &Member| member.traits.recording.balances;
-        let order = self.members.iter().any(wants).then(|| lock(&self.chain.balance_order));
+        let order = self.has_balances.then(|| lock(&self.chain.balance_order));
         for Stage { lone, number, .. } in &mut self.stages {
-            let Some(balance) = lone.recorder.change_memory(allocation, is_free) else { continue };
+            let change = if is_free { change_memory::<true> } else { change_memory::<false> };
+            let Some(balance) = change(lone, allocation) else { continue };
             last = Some(balance);
             for member in self.members.iter_mut().filter(|it| it.stage == *number && wants(it)) {
                 member.thread.event(&Event::Balance(allocation, balance));
@@ -356,7 +406,7 @@ impl Sink for Stages {
     #[inline]
     fn event(&mut self, event: &Event) {
         self.members.iter_mut().for_each(|member| _ = member.thread.event(event));
-        self.delivered();
+        self.delivered(Shape::Any);
     }
 
     fn section(&mut self, action: SectionAction, state: &SectionState) {
@@ -370,6 +420,6 @@ impl Sink for Stages {
             SectionAction::Stop => self.members.iter_mut().rev().for_each(tell),
             _ => self.members.iter_mut().for_each(tell),
         }
-        self.delivered();
+        self.delivered(Shape::Any);
     }
 }

@@ -1,5 +1,5 @@
 //! One thread's span stack. It turns Kokkos's events into spans that each begin and end once, and
-//! places the fences. This file has the usual case, and `settle` has all others.
+//! places the fences. `settle` has the spans that do not end as they should.
 
 mod settle;
 
@@ -12,7 +12,7 @@ use kp_profile::Kind;
 use self::settle::CutShort;
 use super::context::{Context, Presence};
 use super::fences::ThreadFences;
-use super::sink::{ALL_STAGES, End, Sink};
+use super::sink::{ALL_STAGES, End, Shape, Sink};
 use super::{Event, Fences, Fencing};
 use crate::event::{
     Allocation, Begin, DeepCopy, Device, Inside, Kernel, Label, Origin, SectionAction,
@@ -50,6 +50,8 @@ enum State {
     Open,
     /// A kernel that runs before its launch returns.
     OnHost,
+    /// Such a kernel that began with a [`Shape`].
+    Shaped,
     /// It has ended around a span that is still open.
     Stopped,
 }
@@ -123,13 +125,12 @@ impl<S: Sink> Spans<S> {
     }
 
     #[inline(always)]
-    fn push(&mut self, begin: Begin, span: Span<()>) {
-        let Span { id, id_address, device, kind, reach, sampled, state, .. } = span;
-        if kind != Kind::Region {
+    fn push(&mut self, begin: Begin, span: Span<()>, shape: Shape) {
+        if span.kind != Kind::Region {
             change(&self.presence.launches, 1);
         }
-        let (open, frame) = (self.sink.begin(begin, self.stack.len(), reach), self.frame);
-        self.stack.push(Span { id, open, id_address, frame, device, kind, reach, sampled, state });
+        let open = self.sink.begin(begin, self.stack.len(), span.reach, shape);
+        self.stack.push(Span { frame: self.frame, ..span }.with(open));
     }
 
     /// Returns the id for Kokkos to keep at `id_address`.
@@ -141,13 +142,47 @@ impl<S: Sink> Spans<S> {
         device_id: u32,
         id_address: usize,
     ) -> u64 {
-        self.settle_before(Some((kind, label, device_id)));
+        let is_plain =
+            || Device::new(device_id, 0).is_host() && !self.has_launches() && !self.forced_fences;
+        let shape = Some(self.sink.shape())
+            .filter(|&it| it != Shape::Any && is_plain())
+            .unwrap_or(Shape::Any);
+        self.in_shape(
+            shape,
+            #[inline(always)]
+            move |spans, shape| spans.begin_kernel_in(shape, kind, label, device_id, id_address),
+        )
+    }
+
+    /// Gives `body` the shape as a constant.
+    #[inline(always)]
+    fn in_shape<R>(&mut self, shape: Shape, body: impl FnOnce(&mut Self, Shape) -> R) -> R {
+        match shape {
+            Shape::OneTool => body(self, Shape::OneTool),
+            Shape::GatedViews => body(self, Shape::GatedViews),
+            Shape::Any => body(self, Shape::Any),
+        }
+    }
+
+    #[inline(always)]
+    fn begin_kernel_in(
+        &mut self,
+        shape: Shape,
+        kind: Kind,
+        label: Label,
+        device_id: u32,
+        id_address: usize,
+    ) -> u64 {
+        let is_shaped = shape != Shape::Any;
+        if !is_shaped {
+            self.settle_before(Some((kind, label, device_id)));
+        }
         let device = Device::new(device_id, self.interface_version);
         let mut kernel = Kernel { kind, label, device, fenced: false, sampled: false };
-        let admission = self.sink.admit(&mut kernel, self.fencing.kernels);
+        let admission = self.sink.admit(&mut kernel, self.fencing.kernels, shape);
         self.last_id += 1;
         let mut span = Span { id: self.last_id, id_address, device: device_id, ..Span::of(kind) };
-        if !device.is_host() || self.forced_fences {
+        if !is_shaped && (!device.is_host() || self.forced_fences) {
             self.fences.saw_device();
             if admission.needs_fence
                 && let Some(fenced) = self.fences.before_kernel(self.own_fences, device)
@@ -155,12 +190,14 @@ impl<S: Sink> Spans<S> {
                 (span.id, kernel.fenced) = (span.id | FENCED, fenced);
             }
         }
-        if device.is_host() {
-            span.state = State::OnHost;
+        if is_shaped || device.is_host() {
+            span.state = if is_shaped { State::Shaped } else { State::OnHost };
             self.fences.exclusion.enter_host_kernel(&self.own_fences.host_kernels);
         }
         (span.reach, span.sampled) = (admission.reach, kernel.sampled);
-        self.push(Begin::Kernel(&kernel), span);
+        // No gate changes it, and a constant makes for less code.
+        kernel.kind = kind;
+        self.push(Begin::Kernel(&kernel), span, shape);
         span.id
     }
 
@@ -175,17 +212,22 @@ impl<S: Sink> Spans<S> {
         let device = Device::new(device, self.interface_version);
         self.last_id += 1;
         let span = Span { id: self.last_id, id_address, ..Span::of(Kind::Fence) };
-        self.push(Begin::Fence { label, device, is_inner }, span);
+        self.push(Begin::Fence { label, device, is_inner }, span, Shape::Any);
         span.id
     }
 
     /// Ends a kernel or a fence.
     #[inline(always)]
     pub fn end(&mut self, kind: Kind, id: u64) {
-        match self.stack.last() {
-            Some(top) if top.id == id && top.kind == kind => self.end_top(kind, id & FENCED != 0),
-            _ => self.end_unusual(kind, id),
-        }
+        let Some(top) = self.stack.last().filter(|top| top.id == id && top.kind == kind) else {
+            return self.end_unusual(kind, id);
+        };
+        let shape = if top.state == State::Shaped { self.sink.shape() } else { Shape::Any };
+        self.in_shape(
+            shape,
+            #[inline(always)]
+            move |spans, shape| spans.end_top(kind, shape == Shape::Any && id & FENCED != 0, shape),
+        );
     }
 
     #[inline(always)]
@@ -196,14 +238,14 @@ impl<S: Sink> Spans<S> {
             return self.sink.count_region(label);
         }
         self.fence_if(self.fencing.regions);
-        self.push(Begin::Region(label), Span::of(Kind::Region));
+        self.push(Begin::Region(label), Span::of(Kind::Region), Shape::Any);
     }
 
     #[inline(always)]
     pub fn pop_region(&mut self) {
         let is_on_top = self.stack.last().is_some_and(|top| top.kind == Kind::Region);
         if is_on_top && self.counted_regions == 0 || self.uncover_region() {
-            self.end_top(Kind::Region, self.fencing.regions);
+            self.end_top(Kind::Region, self.fencing.regions, Shape::Any);
         }
     }
 
@@ -215,42 +257,52 @@ impl<S: Sink> Spans<S> {
         }
         self.fence_if(self.fencing.copies);
         change(&self.presence.copies, 1);
-        self.push(Begin::Copy(copy), Span::of(Kind::Copy));
+        self.push(Begin::Copy(copy), Span::of(Kind::Copy), Shape::Any);
     }
 
     #[inline(always)]
     pub fn end_copy(&mut self) {
         match self.stack.last() {
-            Some(top) if top.kind == Kind::Copy => self.end_top(Kind::Copy, self.fencing.copies),
+            Some(top) if top.kind == Kind::Copy => {
+                self.end_top(Kind::Copy, self.fencing.copies, Shape::Any)
+            }
             _ => self.end_unusual_copy(),
         }
     }
 
     /// `kind` is that of the span; a constant spares the tests for the others.
     #[inline(always)]
-    fn end_top(&mut self, kind: Kind, wants_fence: bool) {
+    fn end_top(&mut self, kind: Kind, wants_fence: bool, shape: Shape) {
         let Some(span) = self.stack.pop() else { return };
-        self.stop(Span { kind, ..span }, self.stack.len(), wants_fence, None);
-        if self.stack.last().is_some_and(|top| top.state == State::Stopped) {
+        self.stop(Span { kind, ..span }, self.stack.len(), wants_fence, None, shape);
+        if shape == Shape::Any && self.stack.last().is_some_and(|top| top.state == State::Stopped) {
             self.drop_stopped();
         }
     }
 
     /// A span that has been taken off the stack leaves too.
     #[inline(always)]
-    fn stop(&mut self, span: Span<S::Open>, depth: usize, wants_fence: bool, ticks: Option<u64>) {
+    fn stop(
+        &mut self,
+        span: Span<S::Open>,
+        depth: usize,
+        wants_fence: bool,
+        ticks: Option<u64>,
+        shape: Shape,
+    ) {
         let Span { kind, reach, sampled, .. } = span;
         if kind == Kind::Copy {
             change(&self.presence.copies, -1);
-        } else if kind.is_kernel() && span.state == State::OnHost {
+        } else if kind.is_kernel() && (shape != Shape::Any || span.state != State::Open) {
             self.own_fences.host_kernels.leave();
         }
-        let leaves = depth == self.stack.len();
+        let leaves = shape != Shape::Any || depth == self.stack.len();
         match kind.is_kernel() {
             true => _ = wants_fence && self.fences.fence(self.own_fences),
             false => self.fence_if(wants_fence),
         }
-        self.sink.end(span.open, End { kind, depth, reach, sampled, stops: true, leaves, ticks });
+        self.sink
+            .end(span.open, End { kind, depth, reach, sampled, stops: true, leaves, ticks, shape });
         if leaves && kind != Kind::Region {
             change(&self.presence.launches, -1);
         }
@@ -305,6 +357,12 @@ impl<S: Sink> Spans<S> {
 }
 
 impl Span<()> {
+    #[inline(always)]
+    fn with<T>(self, open: T) -> Span<T> {
+        let Span { id, id_address, frame, device, kind, reach, sampled, state, .. } = self;
+        Span { id, open, id_address, frame, device, kind, reach, sampled, state }
+    }
+
     #[inline(always)]
     fn of(kind: Kind) -> Span<()> {
         let (frame, reach, state) = (0, ALL_STAGES, State::Open);

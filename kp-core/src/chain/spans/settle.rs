@@ -10,7 +10,7 @@ use kp_profile::{Kind, display_name};
 
 use super::{FENCED, HIDDEN, MAX_LAUNCHES, Span, Spans, State, THREAD_SHIFT, change};
 use crate::chain::context::Presence;
-use crate::chain::sink::{End, Sink};
+use crate::chain::sink::{End, Shape, Sink};
 use crate::chain::{Event, Fencing};
 use crate::event::{Device, Label, SectionAction};
 use crate::os::stack::{Stack, can_throw};
@@ -105,7 +105,7 @@ impl<S: Sink> Spans<S> {
             self.stack.pop();
         }
         let wants_fence = ticks.is_none() && self.wants_fence(span.kind, span.id);
-        self.stop(span, depth, wants_fence, ticks);
+        self.stop(span, depth, wants_fence, ticks, Shape::Any);
         self.drop_stopped();
     }
 
@@ -121,7 +121,8 @@ impl<S: Sink> Spans<S> {
     pub(super) fn drop_stopped(&mut self) {
         while let Some(span) = self.stack.pop_if(|top| top.state == State::Stopped) {
             let (Span { kind, reach, sampled, .. }, depth) = (span, self.stack.len());
-            let end = End { kind, depth, reach, sampled, stops: false, leaves: true, ticks: None };
+            let (stops, leaves, ticks, shape) = (false, true, None, Shape::Any);
+            let end = End { kind, depth, reach, sampled, stops, leaves, ticks, shape };
             self.sink.end(span.open, end);
             change(&self.presence.launches, -1);
         }
