@@ -5,9 +5,8 @@
 mod cupti;
 mod opencl;
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
-use kp_core::kokkos::SourceEntry;
 use kp_core::os::{catch, is_forked_child};
 use kp_core::{DeviceSink, DeviceSource, Occasion, Origin, Run, lock};
 
@@ -36,11 +35,7 @@ struct State {
 
 static SOURCE: Source = Source(Mutex::new(State { attached: Vec::new(), is_exiting: false }));
 
-#[unsafe(no_mangle)]
-pub extern "C" fn kp_device_source_v1() -> *const SourceEntry {
-    static ENTRY: OnceLock<SourceEntry> = OnceLock::new();
-    ENTRY.get_or_init(|| SourceEntry::of(&SOURCE))
-}
+kp_core::export_add_on!(dyn DeviceSource, &SOURCE);
 
 /// Registered after the vendor's handlers, so it runs before them. In a forked child a flush would
 /// wait for ever for a thread that is not there.

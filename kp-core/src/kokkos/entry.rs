@@ -8,7 +8,7 @@
 use std::any::TypeId;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::chain::{Connector, DeviceSource, Info, Offer, Ours, Start, Tool};
+use crate::chain::{Connector, Info, Ours, Start, Tool};
 use crate::os::library::path_of;
 use crate::os::{Library, guard};
 
@@ -22,8 +22,8 @@ pub struct Entry {
     pub(super) start: fn(&Start) -> Option<&'static dyn Tool>,
 }
 
-fn fingerprint() -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((TypeId::of::<Entry>(), env!("KP_SOURCES")))
+fn fingerprint<T: 'static>() -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((TypeId::of::<T>(), env!("KP_SOURCES")))
 }
 
 impl Entry {
@@ -34,7 +34,7 @@ impl Entry {
             crate::os::heap::set_reserve_aside();
             Ours::<C>::start(start)
         };
-        Entry { fingerprint: fingerprint(), info: &C::INFO, start }
+        Entry { fingerprint: fingerprint::<Entry>(), info: &C::INFO, start }
     }
 
     /// `None` for a library that is not ours.
@@ -54,34 +54,48 @@ impl Entry {
 /// `entry` lasts, and starts with the fingerprint that vouches for the rest.
 unsafe fn checked<T>(entry: *const T) -> Option<&'static T> {
     // SAFETY: as the caller promises.
-    unsafe { (*entry.cast::<u64>() == fingerprint()).then(|| &*entry) }
+    unsafe { (*entry.cast::<u64>() == fingerprint::<T>()).then(|| &*entry) }
 }
 
-/// What the library with the device sources returns from `kp_device_source_v1`.
+/// What an add-on exports: a library that is no tool, and that the head loads for one service.
+/// `S` is the trait of that service.
 #[repr(C)]
-pub struct SourceEntry {
+pub struct AddOn<S: ?Sized + 'static> {
     fingerprint: u64,
-    source: &'static dyn DeviceSource,
+    service: &'static S,
 }
 
-impl SourceEntry {
+impl<S: ?Sized> AddOn<S> {
     /// Sets up the library too, so it is called once.
-    pub fn of(source: &'static dyn DeviceSource) -> SourceEntry {
+    pub fn of(service: &'static S) -> Self {
         extern "C" fn in_child() {
             guard::mark_forked_child();
         }
         guard::install(in_child);
-        SourceEntry { fingerprint: fingerprint(), source }
+        AddOn { fingerprint: fingerprint::<Self>(), service }
     }
 
-    pub(super) fn find(library: &Library) -> Offer {
-        // SAFETY: every release gives the symbol this signature.
+    pub(super) fn find(library: &Library) -> Result<&'static S, String> {
+        // SAFETY: every release of `export_add_on!` gives the symbol this signature.
         let entry = unsafe {
-            let export: Option<extern "C" fn() -> *const SourceEntry> =
-                library.symbol("kp_device_source_v1");
+            let export: Option<extern "C" fn() -> *const Self> = library.symbol("kp_add_on_v1");
             export.and_then(|export| checked(export()))
         };
         let foreign = "their library comes from another build of kp than the first library";
-        entry.map(|entry| entry.source).ok_or(foreign.into())
+        entry.map(|entry| entry.service).ok_or(foreign.into())
     }
+}
+
+/// Makes this library an add-on, as in `export_add_on!(dyn DeviceSource, &SOURCE)`.
+#[macro_export]
+macro_rules! export_add_on {
+    ($service:ty, $value:expr) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        extern "C" fn kp_add_on_v1() -> *const $crate::kokkos::AddOn<$service> {
+            static ENTRY: ::std::sync::OnceLock<$crate::kokkos::AddOn<$service>> =
+                ::std::sync::OnceLock::new();
+            ENTRY.get_or_init(|| $crate::kokkos::AddOn::<$service>::of($value))
+        }
+    };
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use kp_launch::tools::{self, file_name};
 use kp_profile::text::quoted;
 
-use super::entry::{Entry, SYMBOL, SourceEntry};
+use super::entry::{AddOn, Entry, SYMBOL};
 use super::list;
 use super::third_party::ThirdParty;
-use crate::chain::{Fences, Gating, Info, Loaded, Offer, Role, Start, Tool};
+use crate::chain::{DeviceSource, Fences, Gating, Info, Loaded, Offer, Role, Start, Tool};
 use crate::os::Library;
 use crate::os::library::{path_of, this_library_path};
 use crate::output::Run;
@@ -52,8 +52,13 @@ fn device_source(run: &Run) -> Offer {
     if run.global_fences() == Some(true) {
         return Err(format!("{} asks for fences", GLOBAL_FENCES.about.name));
     }
-    let source = SourceEntry::find(&open_tool(&file_name(tools::DEVICE_TIMES))?)?;
+    let source = open_add_on::<dyn DeviceSource>(tools::DEVICE_TIMES)?;
     source.probe().map(|()| source)
+}
+
+/// The service of `libkp_NAME.so`, or why there is none.
+fn open_add_on<S: ?Sized>(name: &str) -> Result<&'static S, String> {
+    AddOn::find(&open_tool(&file_name(name))?)
 }
 
 /// The list that has this library at `load_seq`, or none.

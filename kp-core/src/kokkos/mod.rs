@@ -8,6 +8,6 @@ mod list;
 mod load;
 mod third_party;
 
-pub use entry::{Entry, SourceEntry};
+pub use entry::{AddOn, Entry};
 pub use hooks::{DeviceInfo, Hooks, Interface, Settings};
 pub use load::open_tool;

@@ -44,7 +44,8 @@ impl Tree {
 
     pub fn add(&self, parent: &'static Node, kind: Kind, label: &'static CStr) -> &Node {
         let (depth, timing) = (parent.depth + 1, Timing::default());
-        let (parent, is_leaf) = (Some(parent), !kind.is_structural() || depth == LEAF_DEPTH);
+        let is_leaf = !kind.is_structural() || kind == Kind::Mpi || depth == LEAF_DEPTH;
+        let parent = Some(parent);
         let node = |id| Node { id: id as u32, parent, depth, kind, is_leaf, label, timing };
         &self.nodes[self.nodes.push_with(node)]
     }

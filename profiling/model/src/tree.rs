@@ -21,6 +21,8 @@ pub enum Kind {
     Region,
     Copy,
     Fence,
+    /// A call of MPI, named like `MPI_Allreduce`. Nothing is filed under it.
+    Mpi,
     /// Sections may overlap anything, so they hang from the root and belong to no total.
     Section,
     /// A region past a limit on the tree, with nothing filed under it. Only the flat view shows it.
@@ -46,6 +48,7 @@ impl Kind {
             Kind::Region => "region",
             Kind::Copy => "copy",
             Kind::Fence => "fence",
+            Kind::Mpi => "mpi",
             Kind::Section => "section",
             Kind::Folded => "folded",
         }
