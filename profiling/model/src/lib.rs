@@ -11,6 +11,7 @@ mod demangle;
 mod device;
 mod last_state;
 pub mod memory;
+mod module;
 mod names;
 mod process;
 mod summary;
@@ -23,6 +24,7 @@ pub use device::{DEVICE_SECONDS, DeviceMeans, DeviceTotals, DeviceUse, LAUNCH_SE
 pub use last_state::{
     End, LAST_STATE_SOURCE, LastAllocation, LastEvent, LastState, SMALLER_ALLOCATIONS, Standstill,
 };
+pub use module::{Module, base_name};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};
 pub use summary::{Summary, Totals, Views};

@@ -1,0 +1,51 @@
+//! From an address in a program or library to its function, file and line.
+#![forbid(unsafe_code)]
+
+mod binary;
+mod function;
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kp_profile::Module;
+
+use self::binary::Binary;
+
+/// One function that an address is in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// As the compiler wrote it, which is mostly mangled. Empty if it is not known.
+    pub symbol: String,
+    /// The file and the line, where there is debug information.
+    pub line: Option<(String, u32)>,
+}
+
+/// Opens each module once, and looks each address up once.
+#[derive(Default)]
+pub struct Symbols {
+    modules: HashMap<Module, Option<Opened>>,
+}
+
+struct Opened {
+    binary: Binary,
+    known: HashMap<u64, Arc<[Frame]>>,
+}
+
+impl Symbols {
+    /// The functions at `offset`, which is the address less the module's load bias: the inlined
+    /// ones from the innermost outwards, and last the one that holds them. Of a return address,
+    /// subtract 1 first. There are no frames in stripped code, and `None` means that the file has
+    /// gone or has been rebuilt.
+    pub fn frames(&mut self, module: &Module, offset: u64) -> Option<Arc<[Frame]>> {
+        if !self.modules.contains_key(module) {
+            let opened =
+                Binary::open(module).map(|binary| Opened { binary, known: HashMap::new() });
+            self.modules.insert(module.clone(), opened);
+        }
+        let Opened { binary, known } = self.modules.get_mut(module)?.as_mut()?;
+        Some(known.entry(offset).or_insert_with(|| binary.frames(offset).into()).clone())
+    }
+}
+
+/// Threads may share one behind a lock.
+const _: fn(Symbols) -> Box<dyn Send> = |symbols| Box::new(symbols);
