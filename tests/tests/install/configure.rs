@@ -42,7 +42,8 @@ fn only_the_chosen_connectors_are_built() {
     let mut packages: Vec<_> =
         plan.split_whitespace().filter_map(|word| word.strip_prefix("--package=")).collect();
     packages.sort_unstable();
-    assert_eq!(packages, ["kokkostools", "kp-cli", "kp-hwm", "kp-kernel-timer", "kp-memory-usage"]);
+    let always = ["kokkostools", "kp-cli", "kp-device-times", "kp-hwm"];
+    assert_eq!(packages, [&always[..], &["kp-kernel-timer", "kp-memory-usage"]].concat());
 
     let output = configure(&site, "-DKokkosTools_CONNECTORS=clock");
     assert_refused(&output, &["\"clock\"", "kernel_timer"]);
