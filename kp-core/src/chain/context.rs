@@ -10,6 +10,7 @@ use super::stages::Chain;
 use super::{Fences, Fencing, Role, Tool};
 use crate::event::Label;
 use crate::os::lock;
+use crate::os::usage::Counts;
 use crate::output::Run;
 use crate::record::Inbox;
 
@@ -26,6 +27,7 @@ pub struct Context {
     pub metadata: Mutex<BTreeMap<String, String>>,
     pub threads: boxcar::Vec<Presence>,
     pub witness: Witness,
+    pub counts_at_start: Counts,
 }
 
 /// What other threads see of one thread's stack. Only that thread writes the counts.
@@ -55,6 +57,7 @@ impl Context {
             metadata,
             threads,
             witness: Witness::new(run),
+            counts_at_start: run.leaving_out(Counts::now),
         }
     }
 

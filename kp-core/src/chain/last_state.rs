@@ -85,7 +85,7 @@ impl Witness {
 }
 
 fn glance(context: &Context, limit: usize) -> Profile {
-    let Instant { moment, process } = Instant::now(context, Ending::Partial);
+    let Instant { moment, process } = Instant::in_brief(context, Ending::Partial);
     let recorders = || context.chain.recorders.iter().flatten().filter(|it| it.recording.profile);
     let of_spans = recorders().find(|it| it.recording.time).or(recorders().next());
     let mut last = LastState { seconds: process.seconds, ..LastState::default() };

@@ -17,6 +17,13 @@ pub struct Instant {
 
 impl Instant {
     pub fn now(context: &Context, ending: Ending) -> Instant {
+        let mut now = Instant::in_brief(context, ending);
+        now.process.machine = Some(context.counts_at_start.used_since());
+        now
+    }
+
+    /// Without what takes a look at each thread.
+    pub fn in_brief(context: &Context, ending: Ending) -> Instant {
         let clock = &context.run.clock;
         let (ticks, nanoseconds) = clock.anchor();
         let seconds = nanoseconds as f64 * 1e-9;

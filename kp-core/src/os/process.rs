@@ -35,7 +35,7 @@ pub fn command_line() -> Vec<String> {
 pub fn high_water_kb() -> u64 {
     /// Up to this, the quick figure may be that of whatever started the program: it survives `exec`.
     static INHERITED: AtomicU64 = AtomicU64::new(u64::MAX);
-    let quick = max_rss_kb();
+    let quick = resource_usage().ru_maxrss as u64;
     if quick > INHERITED.load(Relaxed) {
         return quick;
     }
@@ -53,12 +53,12 @@ pub(crate) fn has_several_threads() -> bool {
     status("\nThreads:").is_some_and(|threads| threads > 1)
 }
 
-fn max_rss_kb() -> u64 {
+pub(super) fn resource_usage() -> libc::rusage {
     // SAFETY: all zeros is a valid `rusage`, and the call only fills it in.
     unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage.ru_maxrss as u64
+        usage
     }
 }
 

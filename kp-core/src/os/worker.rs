@@ -21,6 +21,7 @@ const STEP: Duration = Duration::from_millis(1);
 const PATIENCE: u32 = 2000;
 
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+static LATEST_ID: AtomicI32 = AtomicI32::new(0);
 
 /// A thread that takes none of the host's signals and is not tied to its caller's core.
 pub struct Worker {
@@ -28,7 +29,12 @@ pub struct Worker {
     id: AtomicI32,
 }
 
-fn thread_id() -> i32 {
+/// 0 if none has run.
+pub fn latest_worker_id() -> i32 {
+    LATEST_ID.load(Relaxed)
+}
+
+pub fn thread_id() -> i32 {
     // SAFETY: the call has no conditions.
     unsafe { libc::syscall(libc::SYS_gettid) as i32 }
 }
@@ -56,6 +62,7 @@ impl Worker {
                 &*worker.cast::<Worker>()
             };
             worker.id.store(thread_id(), SeqCst);
+            LATEST_ID.store(thread_id(), Relaxed);
             with_default_floats(&worker.body);
             std::ptr::null_mut()
         }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::headline::{mean_volume, per_rank};
-use crate::{labels, shorten};
+use crate::{labels, machine, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::memory::{Amount, Site};
 use kp_profile::text::{counted, duration, percent, printable, size};
@@ -23,6 +23,7 @@ const NAME_WIDTH: usize = 70;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topic {
+    Cores,
     Imbalance,
     ShortKernels,
     RepeatedCopies,
@@ -41,6 +42,7 @@ pub fn find(summary: &Summary) -> Vec<Finding> {
     let (ranks, volumes) = (summary.processes.max(1).into(), Volumes::of(summary));
     let evidence = Evidence { summary, ranks, volumes };
     let findings = [
+        (Topic::Cores, machine::crowding(summary)),
         (Topic::Imbalance, evidence.imbalance()),
         (Topic::ShortKernels, evidence.short_kernels()),
         (Topic::RepeatedCopies, evidence.repeated_copies()),

@@ -6,5 +6,6 @@ pub mod diff;
 pub mod findings;
 pub mod headline;
 mod labels;
+pub mod machine;
 pub mod shorten;
 pub mod terminal;

@@ -73,6 +73,8 @@ enum View {
     Fences,
     /// Profiling sections
     Sections,
+    /// Host code and waiting by function, idle threads, and the use of the machine
+    Host,
     /// Peaks and their holders, each region's peak, and what was never freed
     Memory,
     /// What is worth changing
@@ -81,7 +83,7 @@ enum View {
     All,
 }
 
-const PARTS: [(View, Part); 10] = [
+const PARTS: &[(View, Part)] = &[
     (View::Overview, Part::Overview),
     (View::Flat, Part::Flat),
     (View::TopDown, Part::TopDown),
@@ -90,6 +92,7 @@ const PARTS: [(View, Part); 10] = [
     (View::Copies, Part::Copies),
     (View::Fences, Part::Fences),
     (View::Sections, Part::Sections),
+    (View::Host, Part::Host),
     (View::Memory, Part::Memory),
     (View::Findings, Part::Findings),
 ];
@@ -97,7 +100,7 @@ const PARTS: [(View, Part); 10] = [
 impl View {
     fn parts(self) -> impl Iterator<Item = Part> {
         let includes = move |view| view == self || self == View::All && view != View::Overview;
-        PARTS.into_iter().filter(move |(view, _)| includes(*view)).map(|(_, part)| part)
+        PARTS.iter().copied().filter(move |(view, _)| includes(*view)).map(|(_, part)| part)
     }
 }
 

@@ -10,6 +10,7 @@ mod coverage;
 mod demangle;
 mod device;
 mod last_state;
+mod machine;
 pub mod memory;
 mod module;
 mod names;
@@ -24,6 +25,7 @@ pub use device::{DEVICE_SECONDS, DeviceMeans, DeviceTotals, DeviceUse, LAUNCH_SE
 pub use last_state::{
     End, LAST_STATE_SOURCE, LastAllocation, LastEvent, LastState, SMALLER_ALLOCATIONS, Standstill,
 };
+pub use machine::{Crowd, Machine, MachineTotals, Usage};
 pub use module::{Module, base_name};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};

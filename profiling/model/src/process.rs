@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
-use crate::{DeviceUse, Kind, LastState, Names, Tree};
+use crate::{DeviceUse, Kind, LastState, Machine, Names, Tree};
 
 /// The `tool` of a profile that was read from a file with no nesting in it.
 pub const FLAT_SOURCE: &str = "flat file";
@@ -58,6 +58,9 @@ pub struct Process {
     /// Present if device work was timed by the device. The tree's times are then still the host's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<DeviceUse>,
+    /// A last state has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
     /// What had begun and not ended, thread by thread, outermost first. The tree includes the
     /// time that these had taken so far.
     pub open: Vec<OpenSpan>,

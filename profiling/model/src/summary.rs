@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
 use crate::view::invert;
-use crate::{DeviceTotals, Ending, Kind, Names, Process, Profile, Spread, Standstill, Tree, View};
+use crate::{
+    DeviceTotals, Ending, Kind, MachineTotals, Names, Process, Profile, Spread, Standstill, Tree,
+    View,
+};
 
 /// How many processes that were left inside a region or kernel a summary describes one by one.
 const MAX_UNFINISHED: usize = 8;
@@ -76,6 +79,8 @@ pub struct Summary {
     pub totals: Totals,
     #[serde(default)]
     pub device: DeviceTotals,
+    #[serde(default)]
+    pub machine: MachineTotals,
     pub names: Names,
     pub top_down: View,
     /// One child of the root for each name and kind.
@@ -119,6 +124,7 @@ impl Summary {
             missed_fences: process.missed_fences,
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
             standstills: Vec::from_iter(Standstill::of(&process)),
+            machine: MachineTotals::of(&process),
             first: process,
             device: device.unwrap_or_default(),
             totals,
@@ -146,6 +152,7 @@ impl Summary {
         self.memory.merge(&other.memory, &names, &nodes);
         self.totals.add(other.totals);
         self.device.add(other.device);
+        self.machine.add(other.machine);
         self.processes += other.processes;
         self.seconds.merge(&other.seconds);
         self.high_water_kb.merge(&other.high_water_kb);

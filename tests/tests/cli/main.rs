@@ -7,6 +7,7 @@ mod help;
 mod inputs;
 mod jobs;
 mod logs;
+mod machine;
 mod names;
 mod reader;
 mod report;

@@ -1,6 +1,7 @@
 //! The report for a person at a terminal.
 
 mod changes;
+mod host;
 mod memory;
 mod standstills;
 mod table;
@@ -14,7 +15,7 @@ pub use self::changes::write_diff;
 use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
 use crate::headline::{Division, per_rank};
-use crate::{findings, shorten};
+use crate::{findings, machine, shorten};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
 use kp_profile::{Kind, Summary};
@@ -33,6 +34,7 @@ pub enum Part {
     Copies,
     Fences,
     Sections,
+    Host,
     Memory,
     Findings,
 }
@@ -124,6 +126,7 @@ impl<'a> Report<'a> {
         let (tables, absent) = match part {
             Part::Overview => return self.write_overview(out),
             Part::Findings => return self.write_findings(out, "\nNo findings.\n"),
+            Part::Host => return self.write_host(out, limit),
             Part::Kernels => (vec![self.kernels(limit)], "kernels"),
             Part::Flat => (vec![self.regions(limit), self.kernels(limit)], "kernels or regions"),
             Part::TopDown => (vec![self.top_down(limit)], "call tree"),
@@ -188,6 +191,9 @@ impl<'a> Report<'a> {
         tables.extend(has_ended.then(|| self.still_live(few)));
         self.write_tables(out, &tables)?;
         self.write_high_water(out)?;
+        if let Some(line) = machine::line(self.summary) {
+            write_wrapped(out, &line, "  ", self.options.width)?;
+        }
         self.write_findings(out, "")
     }
 

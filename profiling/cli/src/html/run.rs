@@ -1,7 +1,7 @@
 //! The page of one run.
 
-use kp_analysis::findings;
 use kp_analysis::headline::{Division, mean_volume, per_rank};
+use kp_analysis::{findings, machine};
 use kp_formats::notes;
 use kp_profile::copy::{Volume, Volumes};
 use kp_profile::text::{duration, printable, size};
@@ -20,6 +20,7 @@ pub fn page(summary: &Summary) -> Page {
         facts: facts(&summary.first),
         ..Page::default()
     };
+    page.facts.extend(machine::facts(summary).into_iter().map(|(name, it)| (name.into(), it)));
     let mut tables = Tables { summary, names: &mut page.names };
     let memory = tables.memory(|_| String::new());
     if !summary.first.untimed {
