@@ -6,8 +6,12 @@ mod cupti;
 mod opencl;
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread::sleep;
+use std::time::Duration;
 
-use kp_core::os::{catch, is_forked_child};
+use kp_core::os::{catch, is_forked_child, uncancelled};
 use kp_core::{DeviceSink, DeviceSource, Occasion, Origin, Run, lock};
 
 /// The name of a memset that is in no Kokkos kernel.
@@ -20,31 +24,35 @@ trait Runtime: Sync {
     /// If `is_last`, what has not finished is counted as lost.
     fn collect(&self, is_last: bool);
     fn detach(&self);
+    /// Whether a thread holds a lock that `collect` would wait for.
+    fn is_locked(&self) -> bool;
 }
 
 /// A program on NVIDIA's OpenCL has both, and only the layer sees its work.
 const RUNTIMES: [&dyn Runtime; 2] = [&opencl::Layer, &cupti::Cupti];
 
-struct Source(Mutex<State>);
+const MAX_WAIT_AT_EXIT_MS: u32 = 500;
 
-struct State {
-    attached: Vec<&'static dyn Runtime>,
-    /// From then on the vendor's own exit handlers may have run.
-    is_exiting: bool,
-}
+/// The runtimes that are attached.
+struct Source(Mutex<Vec<&'static dyn Runtime>>);
 
-static SOURCE: Source = Source(Mutex::new(State { attached: Vec::new(), is_exiting: false }));
+static SOURCE: Source = Source(Mutex::new(Vec::new()));
+/// From then on the vendor's own exit handlers may have run.
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 kp_core::export_add_on!(dyn DeviceSource, &SOURCE);
 
 /// Registered after the vendor's handlers, so it runs before them. In a forked child a flush would
 /// wait for ever for a thread that is not there.
 extern "C" fn before_runtime_exits() {
-    if !is_forked_child() {
-        catch(|| {
-            let mut state = lock(&SOURCE.0);
-            state.attached.iter().for_each(|runtime| runtime.collect(true));
-            state.is_exiting = true;
+    // A signal handler may have called `exit` in the middle of a launch.
+    let is_free = |_| {
+        let is_free = RUNTIMES.iter().all(|runtime| !runtime.is_locked());
+        (!is_free).then(|| sleep(Duration::from_millis(1))).is_none()
+    };
+    if !IS_EXITING.swap(true, SeqCst) && !is_forked_child() {
+        uncancelled(|| {
+            (0..MAX_WAIT_AT_EXIT_MS).any(is_free).then(|| SOURCE.collect(Occasion::Finalize))
         });
     }
 }
@@ -69,14 +77,14 @@ impl DeviceSource for Source {
 
     fn attach(&self, run: &'static Run, sink: &'static dyn DeviceSink) -> Result<(), String> {
         let attach = || {
-            let (mut state, mut outcome) = (lock(&self.0), Ok(()));
+            let (mut attached, mut outcome) = (lock(&self.0), Ok(()));
             for runtime in in_use() {
                 match runtime.attach(run, sink) {
-                    Ok(()) => state.attached.push(runtime),
+                    Ok(()) => attached.push(runtime),
                     Err(reason) => outcome = Err(reason),
                 }
             }
-            if state.attached.is_empty() {
+            if attached.is_empty() {
                 return outcome;
             }
             // SAFETY: this library is never unloaded.
@@ -87,22 +95,16 @@ impl DeviceSource for Source {
     }
 
     fn collect(&self, occasion: Occasion) {
-        catch(|| {
-            let state = lock(&self.0);
-            // A Kokkos that finalizes still needs its runtime, even inside an exit handler.
-            if !state.is_exiting || occasion == Occasion::Finalize {
-                let is_last = occasion != Occasion::Running;
-                state.attached.iter().for_each(|runtime| runtime.collect(is_last));
-            }
-        });
+        // A Kokkos that finalizes still needs its runtime, even inside an exit handler.
+        let is_there = || !IS_EXITING.load(SeqCst) || occasion == Occasion::Finalize;
+        let collect = |runtime: &&dyn Runtime| runtime.collect(occasion != Occasion::Running);
+        is_there().then(|| catch(|| lock(&self.0).iter().filter(|_| is_there()).for_each(collect)));
     }
 
     fn detach(&self) {
-        catch(|| {
-            let mut state = lock(&self.0);
-            let attached = std::mem::take(&mut state.attached);
-            attached.iter().filter(|_| !state.is_exiting).for_each(|runtime| runtime.detach());
-        });
+        if !IS_EXITING.load(SeqCst) {
+            catch(|| lock(&self.0).drain(..).for_each(Runtime::detach));
+        }
     }
 
     fn is_capturing(&self) -> bool {

@@ -73,6 +73,10 @@ impl Runtime for Cupti {
         }
     }
 
+    fn is_locked(&self) -> bool {
+        SESSION.is_locked()
+    }
+
     /// The subscription stays, as it tells of captures. `cuptiFinalize` would race with other threads.
     fn detach(&self) {
         drop(SESSION.lock().take());

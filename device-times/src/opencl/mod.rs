@@ -125,6 +125,10 @@ impl Runtime for Layer {
         state.pending.splice(..0, pending);
     }
 
+    fn is_locked(&self) -> bool {
+        STATE.try_lock().is_err() || LOOKING.try_lock().is_err()
+    }
+
     fn detach(&self) {
         lock(&STATE).listener = None;
         self.collect(true);

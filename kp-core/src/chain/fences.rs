@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::device::DeviceTimes;
 use super::exclusion::{Exclusion, HostKernels};
 use crate::event::Device;
-use crate::os::{capture, exceptions, uncancelled};
+use crate::os::{capture, exceptions, guard};
 
 thread_local! {
     /// Whether the event that is being delivered has had its fence.
@@ -103,7 +103,7 @@ impl Fences {
         self.in_use.store(true, Relaxed);
         self.device_times
             .get()
-            .inspect(|it| uncancelled(|| it.start(self.kokkos_fences_by_itself())));
+            .map(|it| guard::isolated(|| it.start(self.kokkos_fences_by_itself())));
     }
 
     #[inline(always)]
@@ -163,7 +163,7 @@ impl Fences {
         }
         let fenced = self.fence(own);
         if fenced && device.is_accelerator() {
-            uncancelled(|| times.check());
+            guard::isolated(|| times.check());
         }
         (!times.cover(device)).then_some(fenced)
     }

@@ -6,6 +6,7 @@
 //   record KIND CORRELATION STREAM START LENGTH BYTES NODE NAME                             work has finished
 //   buffer FILE SHIFT                        the records of a real buffer, SHIFT before the start of the play
 //   dropped COUNT, say TEXT, list, sleep MICROSECONDS, fork, exit, kill
+//   launch-until-exit MICROSECONDS           launches until a signal handler calls exit
 //
 // KIND is kernel, to-device, to-host, on-device, peer or memset. Times are nanoseconds; START counts from the start of
 // the play, or is `now`, or `none`. `list` prints what is enabled, and each fence of the tool prints `fence`.
@@ -94,6 +95,12 @@ static void play_fork(void) {
   wait(&status), printf("child %d\n", status);
 }
 
+static void play_until_exit(void) {
+  const Function function = find_function("cudaLaunchKernel");
+  signal(SIGALRM, exit), ualarm(number(), 0);
+  for (uint32_t correlation = 1;; correlation++) call(function, correlation % 1000, NULL, 0);
+}
+
 static void play(const char *step) {
   static uint64_t ids[64];
   static int depth;
@@ -119,6 +126,7 @@ static void play(const char *step) {
   if (is(step, "list")) return list_enabled();
   if (is(step, "sleep")) return (void)usleep(number());
   if (is(step, "fork")) return play_fork();
+  if (is(step, "launch-until-exit")) return play_until_exit();
   if (is(step, "exit")) exit(0);
   if (is(step, "kill")) raise(SIGKILL);
   fprintf(stderr, "no step is named %s\n", step), abort();

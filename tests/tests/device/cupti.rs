@@ -185,3 +185,13 @@ fn a_fork_an_exit_with_no_finalize_and_a_kill_keep_the_times() {
     let killed = play.step("sleep|1000000").step("kill").run_on(Cupti::V13, tool);
     assert_eq!(tree(&killed).device_ns("k"), 2 * MS);
 }
+
+#[test]
+fn an_exit_from_a_signal_handler_in_the_middle_of_a_launch_ends() {
+    for microseconds in (20_000..).step_by(137).take(8) {
+        let play = Play::trusted().step(format!("launch-until-exit|{microseconds}"));
+        let output = play.run_on(Cupti::V13, stack().timeout(std::time::Duration::from_secs(20)));
+        assert_eq!(output.status.code(), Some(libc::SIGALRM), "{output}");
+        assert_eq!(tree(&output).device_ns("warm-up") % 1000, 0);
+    }
+}
