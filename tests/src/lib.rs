@@ -2,6 +2,7 @@
 //! `tests/README.md` is its manual.
 
 mod browser;
+pub mod cluster;
 mod compile;
 mod consumers;
 mod cupti;

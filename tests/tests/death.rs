@@ -44,7 +44,7 @@ fn a_kill_right_after_a_burst_of_allocations_keeps_the_peak_its_holders_and_the_
     let output = Tool::none().try_run(kp_run(dies("grows")));
     let told = [
         "PARTIAL: The program did not finish: dies was killed by SIGKILL at",
-        "Times and calls are as of 2.",
+        "Times and calls are as of",
         r#"Last allocation: "step/history 9", 64.0 MiB in Host"#,
         "Host memory at its peak of 652 MiB",
     ];

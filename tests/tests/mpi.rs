@@ -1,7 +1,7 @@
 //! Four ranks of real Open MPI and real MPICH, with the same libraries.
 
 use kp_profile::{Summary, Views};
-use kp_tests::{Exec, Kokkos, Mpi, Output, Program, Script, Tool};
+use kp_tests::{CSource, Exec, Kokkos, Mpi, Output, Program, Script, Tool, cluster, component};
 
 const TIMER: &str = "kernel_timer";
 const STACK: &str = "space_time_stack";
@@ -108,4 +108,21 @@ fn a_real_solver_on_kokkos_3_is_merged_over_three_ranks() {
     let total =
         output.stdout.lines().find_map(|line| line.strip_prefix("Total Calls to Kokkos Kernels:"));
     assert!(calls > 100 && total.unwrap().trim() == calls.to_string(), "{output}");
+}
+
+#[test]
+fn the_standard_abi_of_mpi_5_is_merged_also_behind_a_profilers_wrapper() {
+    let prefix = component("mpi-5").join("mpich/prefix").display().to_string();
+    let flags = format!(
+        "-DMPI_ABI -isystem{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lmpi_abi"
+    );
+    let program = flags.split(' ').fold(Program::new("ranks", Kokkos::V45Serial), Program::flag);
+    let wrapper = CSource::new("programs/pmpi_wrapper.c").library("libwrapper.so");
+    for preloaded in [String::new(), wrapper.display().to_string()] {
+        let rank = Exec::new("env").arg(format!("LD_PRELOAD={preloaded}")).then(&program);
+        let output =
+            Tool::new(STACK).env("KP_MPI", "1").run(cluster::isolated(Mpi::Mpich.launch(4, rank)));
+        assert!(output.stdout.contains("MPI RANK WITH MAX MEMORY: 1"), "{output}");
+        assert_eq!(output.stderr.contains("wrapped send"), !preloaded.is_empty(), "{output}");
+    }
 }

@@ -64,6 +64,7 @@ fn origin(run: &Run) -> Origin {
     Origin {
         id: process.id.clone(),
         run_id: process.run_id.as_deref().map(short),
+        launch_id: process.launch_id.as_deref().map(short),
         program: short(&program.unwrap_or_default().to_string_lossy()),
         host: process.host.clone(),
         pid: process.pid,

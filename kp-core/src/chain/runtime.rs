@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use kp_launch::RollCall;
 use kp_launch::tools::file_name;
 use kp_profile::Ending;
 
@@ -10,7 +11,7 @@ use super::background::{Background, Employer};
 use super::context::Context;
 use super::device::DeviceTimes;
 use super::profiles::Instant;
-use super::shutdown::{finish_third_parties, shut_down};
+use super::shutdown::{finish_third_parties, roll_call, shut_down};
 use super::sink::{Lone, Sink};
 use super::spans::Spans;
 use super::stages::Stages;
@@ -87,6 +88,7 @@ impl Runtime {
         let device_source = device_source.filter(|_| context.fencing != Fencing::NONE);
         announce(context, matches!(device_source, Some(Ok(_))));
         run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
+        roll_call(context).inspect(RollCall::enrol);
         let (background, (gave_help, is_concluded)) =
             (Background::new(context), Default::default());
         let runtime = Runtime { context, threads, background, listed, gave_help, is_concluded };
@@ -220,6 +222,7 @@ impl Employer for Runtime {
         if self.gave_help.load(Ordering::Relaxed) {
             // Kokkos exits after the help, and nobody wants an empty report of that.
             profiles.into_iter().flatten().for_each(|mut profile| profile.file.remove());
+            roll_call(context).inspect(RollCall::withdraw);
         } else {
             shut_down(context, ending, &now, profiles);
         }

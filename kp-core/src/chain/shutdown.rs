@@ -1,20 +1,22 @@
 //! The end of a run, once its events have stopped: files, the sum over ranks, and each tool's turn.
 //!
 //! A job makes one collective for all its tools, and each rank takes part whatever has become of
-//! its own. So no rank waits for one whose tool is missing, off or broken.
+//! its own. So no rank waits for one whose tool is missing, off or broken. A roll call first makes
+//! sure that all ranks have been asked to merge.
 
 use std::collections::BTreeMap;
 
+use kp_launch::RollCall;
 use kp_profile::{Ending, Summary};
 
 use super::context::Context;
 use super::finish::Job;
 use super::profiles::{Instant, ToolProfile};
 use super::{Finish, Merging, Tool};
-use crate::os::mpi::World;
+use crate::os::mpi::{Mpi, World};
 use crate::os::{guard, heap};
 use crate::output::Run;
-use crate::output::settings::MPI;
+use crate::output::settings::{MPI, MPI_ROLL_CALL};
 use crate::record::FOLDED;
 
 /// By the name of the tool.
@@ -33,7 +35,7 @@ pub fn shut_down(
         merging => merging == Merging::Always,
     };
     let has_merging_tool = tools.iter().any(|&(tool, _)| merges(tool));
-    let world = (is_asked || has_merging_tool).then(|| join(ending)).and_then(|joined| {
+    let world = will_join(context).then(|| join(context, ending)).and_then(|joined| {
         let explain = |why| run.advise(format!("each rank has its own output, as {why}."));
         joined.map_err(|why| has_merging_tool.then(|| explain(why))).ok()
     });
@@ -91,11 +93,27 @@ pub fn finish_third_parties(&Context { run, ref chain, .. }: &Context, ending: E
     }
 }
 
-fn join(ending: Ending) -> Result<World, &'static str> {
-    match ending {
-        Ending::Finalized => World::join(),
+fn will_join(context: &Context) -> bool {
+    context.run.is_on(&MPI) || context.chain.traits().any(|tool| tool.merging == Merging::Always)
+}
+
+/// The one that this rank must answer, if it is to merge.
+pub fn roll_call(context: &Context) -> Option<RollCall> {
+    let run = context.run;
+    let is_held = will_join(context) && run.is_on(&MPI_ROLL_CALL);
+    is_held.then(|| RollCall::of(&run.launch, run.output_folder()))?
+}
+
+fn join(context: &Context, ending: Ending) -> Result<World, &'static str> {
+    const ABSENT: &str = "not all ranks answered in the output folder: they differ in KP_MPI or \
+        their tools, or cannot all write there (then set KP_MPI_ROLL_CALL=0)";
+    let mpi = match ending {
+        Ending::Finalized => Mpi::find(),
         _ => Err("the program exited without Kokkos::finalize"),
-    }
+    };
+    let Some(call) = roll_call(context) else { return mpi?.join() };
+    let mpi = mpi.inspect_err(|_| call.withdraw())?;
+    if call.will_all_come(mpi.size) { mpi.join() } else { Err(ABSENT) }
 }
 
 /// Writes what is left of a tool's streams and its profile, and makes the summary that it wants.

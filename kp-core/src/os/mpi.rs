@@ -1,7 +1,7 @@
 //! The program's own MPI, found at run time.
 //!
-//! A handle is an address in Open MPI and a 32-bit number in the MPICH family. Either travels in
-//! one register, so one set of signatures serves both.
+//! A handle is an address in Open MPI and in the standard ABI, and a 32-bit number in the MPICH
+//! family. Either travels in one register, so one set of signatures serves both.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
@@ -10,10 +10,25 @@ use super::library::{Library, path_of};
 
 type Handle = usize;
 
-const MPICH_WORLD: Handle = 0x4400_0000;
-const MPICH_BYTE: Handle = 0x4c00_010d;
-const THREAD_SERIALIZED: c_int = 2;
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
+
+/// `MPI_COMM_WORLD`, `MPI_BYTE` and `MPI_THREAD_SERIALIZED`.
+struct Constants {
+    world: Handle,
+    byte: Handle,
+    serialized: c_int,
+}
+
+const MPICH: Constants = Constants { world: 0x4400_0000, byte: 0x4c00_010d, serialized: 2 };
+/// That of MPI 5, whoever implements it.
+const STANDARD_ABI: Constants = Constants { world: 0x101, byte: 0x247, serialized: 2048 };
+
+/// An MPI that this thread may call.
+pub struct Mpi {
+    library: Library,
+    constants: Constants,
+    pub size: u32,
+}
 
 /// A private copy of `MPI_COMM_WORLD`, so that our messages never meet the program's.
 pub struct World {
@@ -34,9 +49,9 @@ macro_rules! call {
     };
 }
 
-impl World {
-    /// Collective. The error says why the program's MPI cannot be used.
-    pub fn join() -> Result<World, &'static str> {
+impl Mpi {
+    /// Waits for no other rank. The error says why the program's MPI cannot be used.
+    pub fn find() -> Result<Mpi, &'static str> {
         let library = Library::loaded_with("MPI_Initialized").ok_or("the program has no MPI")?;
         let (mut started, mut ended, mut level, mut on_main) = (0, 0, 0, 0);
         call!(library, "MPI_Initialized", &mut started => *mut c_int)?;
@@ -46,20 +61,29 @@ impl World {
         } else if started == 0 {
             return Err("the program never started MPI");
         }
-        let (world, byte) =
-            handles(&library).ok_or("the MPI is neither Open MPI nor like MPICH")?;
+        let constants = constants(&library)
+            .ok_or("the MPI has none of the interfaces of Open MPI, MPICH and MPI 5")?;
         call!(library, "MPI_Query_thread", &mut level => *mut c_int)?;
         call!(library, "MPI_Is_thread_main", &mut on_main => *mut c_int)?;
-        if on_main == 0 && level < THREAD_SERIALIZED {
+        if on_main == 0 && level < constants.serialized {
             return Err("Kokkos was finalized on a thread that may not call MPI");
         }
-        let (mut communicator, mut rank, mut size) = (0, 0, 0);
-        call!(library, "MPI_Comm_dup", world => Handle, &mut communicator => *mut Handle)?;
-        call!(library, "MPI_Comm_rank", communicator => Handle, &mut rank => *mut u32)?;
-        call!(library, "MPI_Comm_size", communicator => Handle, &mut size => *mut u32)?;
-        Ok(World { library, communicator, byte, rank, size })
+        let mut size = 0;
+        call!(library, "MPI_Comm_size", constants.world => Handle, &mut size => *mut u32)?;
+        Ok(Mpi { library, constants, size })
     }
 
+    /// Collective.
+    pub fn join(self) -> Result<World, &'static str> {
+        let Mpi { library, constants: Constants { world, byte, .. }, size } = self;
+        let (mut communicator, mut rank) = (0, 0);
+        call!(library, "MPI_Comm_dup", world => Handle, &mut communicator => *mut Handle)?;
+        call!(library, "MPI_Comm_rank", communicator => Handle, &mut rank => *mut u32)?;
+        Ok(World { library, communicator, byte, rank, size })
+    }
+}
+
+impl World {
     pub fn send(&self, to: u32, message: &[u8]) -> Result<(), &'static str> {
         let length = message.len().to_le_bytes();
         for part in [&length[..]].into_iter().chain(message.chunks(MAX_MESSAGE_BYTES)) {
@@ -91,18 +115,24 @@ impl Drop for World {
     }
 }
 
-/// `MPI_COMM_WORLD` and `MPI_BYTE`. A wrong guess would end the job, so an unknown MPI gives none.
-fn handles(library: &Library) -> Option<(Handle, Handle)> {
-    // The standard ABI of MPI 5 has other handles, whoever implements it.
-    if path_of(library.address("MPI_Send")?)?.to_string_lossy().contains("mpi_abi") {
-        return None;
+/// A wrong guess would end the job, so an unknown MPI gives none.
+fn constants(library: &Library) -> Option<Constants> {
+    // An MPI 5 that was built with its own handles answers -1.
+    let (mut major, mut minor) = (-1, -1);
+    let _ =
+        call!(library, "MPI_Abi_get_version", &mut major => *mut c_int, &mut minor => *mut c_int);
+    // A profiler's wrapper has `MPI_Send`, but leaves this name to the MPI itself.
+    let file = path_of(library.address("PMPI_Send").or_else(|| library.address("MPI_Send"))?)?;
+    if major > 0 || file.file_name()?.to_string_lossy().contains("mpi_abi") {
+        // Its drafts had other handles.
+        return (major == 1).then_some(STANDARD_ABI);
     } else if let Some(world) = library.address("ompi_mpi_comm_world") {
-        return Some((world, library.address("ompi_mpi_byte")?));
+        return Some(Constants { world, byte: library.address("ompi_mpi_byte")?, serialized: 2 });
     }
     let (mut version, mut length) = (vec![0u8; 1 << 15], 0);
     call!(library, "MPI_Get_library_version", version.as_mut_ptr() => *mut u8, &mut length => *mut c_int)
         .ok()?;
     let version = String::from_utf8_lossy(&version);
     let is_mpich = ["MPICH", "MVAPICH", "Intel(R) MPI"].iter().any(|name| version.contains(name));
-    is_mpich.then_some((MPICH_WORLD, MPICH_BYTE))
+    is_mpich.then_some(MPICH)
 }

@@ -1,6 +1,5 @@
 //! What all the tools of a process share: its identity, clock, settings, messages and folder.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -32,12 +31,11 @@ impl Run {
         let complain = |message| _ = launch.is_first().then(|| say(message));
         let (clock, started) = (Clock::start(), SystemTime::now());
         let given_id = settings::RUN_ID.read(complain);
+        let run_id = given_id.clone().or_else(|| launch.job_id.clone());
         let process = Process {
-            id: format!(
-                "{:012x}",
-                RandomState::new().hash_one((started, std::process::id())) >> 16
-            ),
-            run_id: given_id.clone().or_else(|| launch.job_id.clone()),
+            id: kp_launch::ids::new_process_id(run_id.as_deref()),
+            run_id,
+            launch_id: launch.id.clone(),
             host: process::host_name(),
             pid: std::process::id(),
             rank: launch.rank,

@@ -169,14 +169,19 @@ pub const SNAPSHOT_SECONDS: Setting<Seconds> = Setting::new(
 );
 pub const MPI: Setting<bool> =
     Setting::new("KP_MPI", "0", "Merge the ranks' reports over the program's own MPI.");
+pub const MPI_ROLL_CALL: Setting<bool> = Setting::new(
+    "KP_MPI_ROLL_CALL",
+    "1",
+    "Before merging, make sure through the output folder that every rank will take part. 0 where ranks share no folder.",
+);
 pub const RUN_ID: Setting<String> = Setting::new(
     "KP_RUN_ID",
     "",
-    "The name that the ranks of one run share; by default the launcher's job id.",
+    "A name for the run; by default the launcher's job id. Launches stay apart under one name.",
 );
 
 /// The settings that hold for every tool.
-pub const COMMON: [About; 8] = [
+pub const COMMON: [About; 9] = [
     OUTPUT_DIR.about,
     PRINT.about,
     GLOBAL_FENCES.about,
@@ -184,6 +189,7 @@ pub const COMMON: [About; 8] = [
     CUPTI_LIBRARY.about,
     SNAPSHOT_SECONDS.about,
     MPI.about,
+    MPI_ROLL_CALL.about,
     RUN_ID.about,
 ];
 

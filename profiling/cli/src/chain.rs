@@ -7,8 +7,8 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use kp_launch::tools::{self, Request, library_name};
 
-use crate::locate;
 use crate::output::shown;
+use crate::{forwarding, locate};
 
 pub const LIST: &str = "KOKKOS_TOOLS_LIBS";
 /// The only one that Kokkos 3.4 reads. Later versions warn of it, and abort if the two differ.
@@ -22,18 +22,38 @@ pub const SAMPLER: &str = "kokkos_sampler";
 /// Leads a list that none of its own entries can lead: it costs nothing, and drops nothing.
 const PLAIN_HEAD: &str = "hwm";
 
-/// The settings of our tools, and of the third-party ones that we know by name.
-const SETTING_PREFIXES: [&str; 7] =
-    ["KOKKOS", "KP_", "PAPI_", "VARIORUM_", "CALI_", "TIMEMORY_", "INTEL_LIBITTNOTIFY"];
+/// The settings of our tools. Kokkos's own, such as its number of threads, are not ours to carry.
+const SETTING_PREFIXES: [&str; 4] = ["KP_", "KOKKOS_TOOLS_", "KOKKOSP_", "KOKKOS_PROFILE_EXPORT_"];
+/// Those of other products, which are ours only if a library with this in its name is in the list.
+const OTHER_PREFIXES: [(&str, &str); 5] = [
+    ("papi", "PAPI_"),
+    ("variorum", "VARIORUM_"),
+    ("caliper", "CALI_"),
+    ("timemory", "TIMEMORY_"),
+    ("vtune", "INTEL_LIBITTNOTIFY"),
+];
 
-pub type Variables = Vec<(&'static str, OsString)>;
+pub type Variables = Vec<(String, OsString)>;
 
-/// The argument of `kp run` and `kp env` that chooses between Kokkos's two variables.
+/// The arguments of `kp run` and `kp env` that choose between Kokkos's two variables.
 #[derive(clap::Args, Clone, Copy)]
 pub struct Age {
-    /// Leave out the variable that Kokkos 3.4 needs, and later versions warn of
+    /// Also set the variable that a Kokkos before 3.7 needs, and later versions warn of
     #[arg(long)]
+    old_kokkos: bool,
+
+    /// Never set that variable
+    #[arg(long, conflicts_with = "old_kokkos")]
     new_kokkos: bool,
+}
+
+impl Age {
+    /// Whether the old variable is to be set; if not, it is to be removed. `found` tells whether
+    /// the program's Kokkos is old, if that is known. Whoever has set the variable may know.
+    pub fn is_old(self, found: Option<bool>) -> bool {
+        let is_set = || variable(OLD_LIST).is_some();
+        self.old_kokkos || !self.new_kokkos && found.unwrap_or_else(is_set)
+    }
 }
 
 /// The argument of `kp run` and `kp env` that asks for device times.
@@ -56,7 +76,7 @@ impl Timing {
         let layers = env::join_paths(others.chain([ours.clone()])).with_context(|| {
             format!("{}: OpenCL cannot load from a path with a ':'", shown(&ours))
         })?;
-        Ok(vec![(DEVICE_TIMES, "1".into()), (OPENCL_LAYERS, layers)])
+        Ok(vec![(DEVICE_TIMES.into(), "1".into()), (OPENCL_LAYERS.into(), layers)])
     }
 }
 
@@ -162,35 +182,17 @@ impl Chain {
     }
 
     /// The list, then `settings`, then what makes Open MPI carry them all to other nodes.
-    pub fn variables(&self, age: Age, settings: Variables) -> Variables {
+    pub fn variables(&self, for_old_kokkos: bool, settings: Variables) -> Variables {
         let paths: Vec<_> = self.links.iter().map(|link| link.path.as_os_str()).collect();
         let list = paths.join(OsStr::new(";"));
-        let mut variables = vec![(LIST, list.clone())];
-        if !age.new_kokkos || env::var_os(OLD_LIST).is_some() {
-            variables.push((OLD_LIST, list));
-        }
+        let mut variables = vec![(LIST.into(), list.clone())];
+        variables.extend(for_old_kokkos.then(|| (OLD_LIST.into(), list)));
         variables.extend(settings);
-        variables.extend(forwarding(&variables));
+        let files = self.links.iter().filter_map(|link| link.path.file_name()?.to_str());
+        let files: String = files.collect();
+        let others = OTHER_PREFIXES.iter().filter(|(name, _)| files.contains(name));
+        let prefixes: Vec<_> = SETTING_PREFIXES.into_iter().chain(others.map(|it| it.1)).collect();
+        variables.extend(forwarding::variables(&variables, &prefixes));
         variables
     }
-}
-
-/// Other launchers pass the whole environment on. Open MPI 5 does so when asked. Open MPI 4 takes
-/// a list; its documented `mca_base_env_list` would be fatal beside a `-x` of the user's, so this
-/// is the one that its `--tune` files fill.
-fn forwarding(ours: &Variables) -> Variables {
-    const OPEN_MPI_4: &str = "OMPI_MCA_mca_base_env_list_internal";
-    const OPEN_MPI_5: &str = "PRTE_MCA_prte_fwd_environment";
-    let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    let mut names: Vec<_> = inherited
-        .filter(|name| SETTING_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
-        .chain(ours.iter().map(|(name, _)| name.to_string()))
-        .collect();
-    let listed = env::var(OPEN_MPI_4).unwrap_or_default();
-    let is_set = |name: &&str| name.contains('=') || env::var_os(name).is_some();
-    names.extend(listed.split(';').filter(is_set).map(String::from));
-    names.sort_unstable();
-    names.dedup();
-    let everything = variable(OPEN_MPI_5).unwrap_or("1".into());
-    vec![(OPEN_MPI_4, names.join(";").into()), (OPEN_MPI_5, everything)]
 }

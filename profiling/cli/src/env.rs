@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::chain::{Age, Chain, OUTPUT_DIR, Timing};
+use crate::chain::{Age, Chain, OLD_LIST, OUTPUT_DIR, Timing};
 use crate::output::to_stdout;
 
 /// Print the shell commands that make later Kokkos programs load the tools
@@ -33,9 +33,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.output.map(path::absolute).transpose()?;
     let mut settings = args.timing.variables()?;
-    settings.extend(folder.map(|folder| (OUTPUT_DIR, folder.into())));
-    let mut script = Vec::new();
-    for (name, value) in Chain::new(&args.tools)?.variables(args.age, settings) {
+    settings.extend(folder.map(|folder| (OUTPUT_DIR.into(), folder.into())));
+    let (is_old, mut script) = (args.age.is_old(None), Vec::new());
+    if !is_old && std::env::var_os(OLD_LIST).is_some() {
+        writeln!(script, "unset {OLD_LIST};")?;
+    }
+    for (name, value) in Chain::new(&args.tools)?.variables(is_old, settings) {
         let value = shlex::bytes::try_quote(value.as_encoded_bytes())?;
         script.extend([b"export ", name.as_bytes(), b"=", &value, b";\n"].concat());
     }

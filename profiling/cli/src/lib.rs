@@ -1,11 +1,13 @@
 //! The programs `kp`, `kp_reader` and `kp_json_writer`. Each subcommand is one module with its
 //! `Args` and a `run`.
 
+mod binary;
 mod chain;
 mod diff;
 mod doctor;
 mod env;
 mod export;
+mod forwarding;
 mod html;
 mod import;
 pub mod input;
@@ -51,6 +53,9 @@ enum Command {
 }
 
 pub fn kp() -> ExitCode {
+    if std::env::args_os().next().is_some_and(|name| name == run::WITNESS) {
+        return run::bear_witness();
+    }
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Report(args) => report::run(args),

@@ -62,9 +62,9 @@ pub fn packaged_library(file: &str) -> Option<PathBuf> {
 
 /// Where the shell would find a program of this name.
 pub fn program(name: impl AsRef<Path>) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|facts| facts.is_file() && facts.permissions().mode() & 0o111 != 0)
-    };
-    folders_in("PATH").into_iter().map(|folder| folder.join(&name)).find(is_program)
+    folders_in("PATH").into_iter().map(|folder| folder.join(&name)).find(|path| is_program(path))
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|facts| facts.is_file() && facts.permissions().mode() & 0o111 != 0)
 }

@@ -2,96 +2,166 @@
 #![allow(unsafe_code)]
 
 use std::error::Error;
-use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
-use std::ptr::null_mut;
+use std::process::Command;
+use std::sync::OnceLock;
 
-use libc::{c_int, sigset_t};
+use libc::{c_int, pid_t, sighandler_t, sigset_t};
 
-const PASSED_ON: [c_int; 7] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-];
+/// The actions that `kp` was started with, for the two signals whose action it changes.
+static INHERITED: OnceLock<[(c_int, sighandler_t); 2]> = OnceLock::new();
 
-fn set_of(signals: &[c_int]) -> sigset_t {
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: `sigemptyset` initializes the set before anything reads it.
-    unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        signals.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
-        set.assume_init()
+/// Rust's runtime ignores SIGPIPE before `main`, and forgets what was set.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_actions() {
+        // Were SIGCHLD ignored, the exit status of a child would be lost.
+        let ours = [(libc::SIGPIPE, libc::SIG_IGN), (libc::SIGCHLD, libc::SIG_DFL)];
+        INHERITED.get_or_init(|| ours.map(|(signal, action)| (signal, set_action(signal, action))));
     }
-}
+    note_actions
+};
 
-/// Returns the mask as it was.
-fn change_mask(how: c_int, set: &sigset_t) -> sigset_t {
-    let mut before = set_of(&[]);
-    // SAFETY: both pointers are to live sets.
-    unsafe { libc::pthread_sigmask(how, set, &mut before) };
-    before
-}
-
-fn set_action(signal: c_int, action: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: callers pass SIG_DFL, or what this returned before; no handler of ours ever runs.
+fn set_action(signal: c_int, action: sighandler_t) -> sighandler_t {
+    // SAFETY: callers pass SIG_DFL, SIG_IGN, or what this returned before.
     unsafe { libc::signal(signal, action) }
 }
 
-/// Runs `command` and passes our signals on to it. They stay blocked afterwards, but for Ctrl-C,
-/// so that a launcher's farewell does not cut the report short. Call it before any thread starts.
-pub fn run_to_end(mut command: Command) -> io::Result<ExitStatus> {
-    let watched = set_of(&[&PASSED_ON[..], &[libc::SIGCHLD]].concat());
-    let mask = change_mask(libc::SIG_BLOCK, &watched);
-    // Were it ignored, the exit status would be lost.
-    let on_child = set_action(libc::SIGCHLD, libc::SIG_DFL);
+#[derive(Clone, Copy)]
+pub struct Signals(sigset_t);
+
+/// A signal that was taken from the queue.
+pub struct Received(libc::siginfo_t);
+
+impl Signals {
+    pub fn all() -> Signals {
+        let mut set = MaybeUninit::zeroed();
+        // SAFETY: zeroes are a valid set, and the call only fills it.
+        unsafe {
+            libc::sigfillset(set.as_mut_ptr());
+            Signals(set.assume_init())
+        }
+    }
+
+    pub fn only(signal: c_int) -> Signals {
+        let mut set = MaybeUninit::zeroed();
+        // SAFETY: zeroes are the empty set, and the call only adds to it.
+        unsafe {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+            Signals(set.assume_init())
+        }
+    }
+
+    /// Returns the mask as it was.
+    pub fn block(self) -> Signals {
+        self.change_mask(libc::SIG_BLOCK)
+    }
+
+    pub fn unblock(self) {
+        self.change_mask(libc::SIG_UNBLOCK);
+    }
+
+    fn change_mask(self, how: c_int) -> Signals {
+        let mut before = self;
+        // SAFETY: both pointers are to live sets.
+        unsafe { libc::pthread_sigmask(how, &self.0, &mut before.0) };
+        before
+    }
+
+    /// Waits for one of them. Nothing if the process was stopped meanwhile.
+    pub fn wait(self) -> Option<Received> {
+        self.take_within(None)
+    }
+
+    /// One of them that is pending.
+    pub fn take(self) -> Option<Received> {
+        self.take_within(Some(&libc::timespec { tv_sec: 0, tv_nsec: 0 }))
+    }
+
+    fn take_within(self, limit: Option<&libc::timespec>) -> Option<Received> {
+        let mut about = MaybeUninit::zeroed();
+        let limit = limit.map_or(std::ptr::null(), std::ptr::from_ref);
+        // SAFETY: the pointers are live or null, and zeroes are a valid `siginfo_t`.
+        unsafe {
+            let signal = libc::sigtimedwait(&self.0, about.as_mut_ptr(), limit);
+            (signal > 0).then(|| Received(about.assume_init()))
+        }
+    }
+}
+
+impl Received {
+    pub fn number(&self) -> c_int {
+        self.0.si_signo
+    }
+
+    /// Nothing for the kernel.
+    pub fn sender(&self) -> Option<u32> {
+        let is_sent = matches!(self.0.si_code, libc::SI_USER | libc::SI_QUEUE | libc::SI_TKILL);
+        // SAFETY: these codes fill in the sender.
+        is_sent.then(|| unsafe { self.0.si_pid() } as u32)
+    }
+
+    pub fn pass_to(&self, pid: u32) {
+        // SAFETY: a queued signal has a value, and neither call reads through a pointer.
+        unsafe {
+            match self.0.si_code {
+                libc::SI_QUEUE => libc::sigqueue(pid as pid_t, self.number(), self.0.si_value()),
+                _ => libc::kill(pid as pid_t, self.number()),
+            }
+        };
+    }
+}
+
+pub fn is_pending(signal: c_int) -> bool {
+    let mut pending = Signals::only(signal).0;
+    // SAFETY: the pointers are to a live set.
+    unsafe { libc::sigpending(&mut pending) == 0 && libc::sigismember(&pending, signal) == 1 }
+}
+
+pub fn is_in_our_group(pid: u32) -> bool {
+    // SAFETY: neither call takes a pointer.
+    unsafe { libc::getpgid(pid as pid_t) == libc::getpgrp() }
+}
+
+pub fn is_stopped(child: u32) -> bool {
+    let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
+    let flags = libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: the pointer is live, and zeroes are a valid `siginfo_t`.
+    unsafe {
+        libc::waitid(libc::P_PID, child, about.as_mut_ptr(), flags);
+        about.assume_init().si_pid() != 0
+    }
+}
+
+/// The command starts with this mask and the actions that `kp` was given, and dies with `kp`:
+/// SIGKILL cannot be passed on.
+pub fn start_with(mask: Signals, command: &mut Command) -> &mut Command {
+    let actions = INHERITED.get().copied();
     let restore = move || {
-        set_action(libc::SIGCHLD, on_child);
-        change_mask(libc::SIG_SETMASK, &mask);
-        // SAFETY: takes no pointer. SIGKILL is the one signal that we cannot pass on ourselves.
+        actions.iter().flatten().for_each(|&(signal, action)| _ = set_action(signal, action));
+        mask.change_mask(libc::SIG_SETMASK);
+        // SAFETY: takes no pointer.
         unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
         Ok(())
     };
     // SAFETY: between fork and exec the closure makes only async-signal-safe calls.
-    let mut child = unsafe { command.pre_exec(restore) }.spawn()?;
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
-        // SAFETY: both pointers are to live values, and zeroes are a valid `siginfo_t`.
-        let (signal, about) =
-            unsafe { (libc::sigwaitinfo(&watched, about.as_mut_ptr()), about.assume_init()) };
-        // The terminal sends Ctrl-C to the child as well, and to mpirun a second means "at once".
-        let from_keys =
-            about.si_code == libc::SI_KERNEL && matches!(signal, libc::SIGINT | libc::SIGQUIT);
-        if PASSED_ON.contains(&signal) && !from_keys {
-            // SAFETY: takes no pointer. The child is not yet reaped, so the id is still its own.
-            unsafe { libc::kill(child.id() as libc::pid_t, signal) };
-        }
-    };
-    let (interrupt, no_time) = (set_of(&[libc::SIGINT]), libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: the pointers are live or null. This discards the Ctrl-C that ended the child.
-    unsafe { libc::sigtimedwait(&interrupt, null_mut(), &no_time) };
-    change_mask(libc::SIG_UNBLOCK, &interrupt);
-    Ok(status)
+    unsafe { command.pre_exec(restore) }
 }
 
-/// Ends this process by `signal`, with no core file to overwrite the program's.
-pub fn die_by(signal: c_int) {
+/// Has a blocked signal take its default effect on this process. It leaves no core file to
+/// overwrite the program's.
+pub fn suffer(signal: c_int) {
     set_action(signal, libc::SIG_DFL);
-    change_mask(libc::SIG_UNBLOCK, &set_of(&[signal]));
     // SAFETY: neither call takes a pointer.
     unsafe {
         libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
         libc::raise(signal);
     }
+    Signals::only(signal).unblock();
+    Signals::only(signal).block();
 }
 
 /// Whether the library has one of `symbols`. The error is the loader's.

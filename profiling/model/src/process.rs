@@ -29,6 +29,9 @@ pub struct Process {
     pub id: String,
     /// Shared by the ranks of one job, where `kp run` or the launcher names the job.
     pub run_id: Option<String>,
+    /// Tells one call of a launcher from another, where the launcher does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch_id: Option<String>,
     pub tool: String,
     pub host: String,
     pub pid: u32,

@@ -22,6 +22,8 @@ pub struct Origin {
     /// In hexadecimal. It tells this process from every other.
     pub id: String,
     pub run_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch_id: Option<String>,
     pub program: String,
     pub host: String,
     pub pid: u32,

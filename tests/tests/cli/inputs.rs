@@ -111,6 +111,7 @@ fn a_rank_that_comes_again_under_one_job_id_starts_another_run() {
     let steps = [(1, 0), (1, 1), (2, 0), (2, 1)].map(|(step, rank)| {
         let mut run = flat_run(step, rank, &[("axpy", step.into())]);
         run.0.process.run_id = Some("batch-job".into());
+        run.0.process.started_unix_seconds *= 10.0;
         run
     });
     let folder = folder_of(steps);

@@ -1,7 +1,5 @@
 //! `kp run` with MPI, on either side of the launcher.
 
-use std::os::unix::fs::PermissionsExt;
-
 use kp_tests::{Kokkos, Mpi, Program, Script};
 
 use super::*;
@@ -16,13 +14,6 @@ fn but_for_rank_2(special: &str, others: impl Into<Exec>) -> Exec {
         "if [ \"$OMPI_COMM_WORLD_RANK$PMI_RANK\" = 2 ]; then {special}; else exec \"$@\"; fi"
     );
     shell(&line).then(others)
-}
-
-#[track_caller]
-fn assert_one_report(output: &Output, heading: &str) {
-    assert_eq!(output.stdout.matches("in kernels").count(), 1, "{output}");
-    assert_has(&output.stdout, heading);
-    assert_eq!(output.stderr.matches("the files are in").count(), 1, "{output}");
 }
 
 #[test]
@@ -78,31 +69,4 @@ fn ranks_that_all_fail_still_get_one_report() {
         assert!(!output.status.success(), "{output}");
         assert_one_report(&output, " on 4 ranks");
     }
-}
-
-#[test]
-fn rank_0_says_how_to_merge_when_the_launcher_does_not_tell_the_size() {
-    let rank = |rank| Tool::none().env("PALS_RANKID", rank).env("PALS_APID", "77");
-    let first = rank("1").run(kp_run("", Script::new().kernel("axpy")));
-    let last = rank("0").dir(first.dir()).run(kp_run("", Script::new().kernel("axpy")));
-    assert_has(&last.stderr, "kp report kp-out/job-77 --run job-77");
-    assert_has(&kp(first.dir(), "report kp-out/job-77 --run job-77"), "on 2 ranks");
-}
-
-/// The other node is a second loopback address, reached through a stand-in for ssh that starts
-/// Open MPI's daemon with an empty environment, as ssh does.
-#[test]
-fn the_settings_reach_another_node_under_open_mpi_beside_the_users_own() {
-    let folder = TempDir::new().unwrap();
-    let ssh = folder.path().join("fake-ssh");
-    std::fs::write(&ssh, "#!/bin/sh\nshift\nexec env -i PATH=\"$PATH\" sh -c \"$*\"\n").unwrap();
-    std::fs::set_permissions(&ssh, PermissionsExt::from_mode(0o755)).unwrap();
-    let flags = "--allow-run-as-root --bind-to none --host 127.0.0.2:2 --mca pml ob1 --mca btl self,vader \
-                 --mca oob_tcp_if_include lo -np 2 -x OWN --mca plm_rsh_agent";
-    let program = shell("echo \"[$OWN$UNRELATED]\"; exec \"$@\"").then(basic(Mpi::OpenMpi));
-    let mpirun = Exec::new(Mpi::OpenMpi.program("mpirun")).args(flags.split_whitespace()).arg(&ssh);
-    let tool = Tool::none().env("OWN", "own").env("UNRELATED", "x").env("KP_INCLUDE", "axpy");
-    let output = tool.run(kp_run("", mpirun.then(program)));
-    assert_has(&output.stdout, "[own]\n");
-    assert_one_report(&output, "(3 calls a rank)");
 }

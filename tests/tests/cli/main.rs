@@ -4,15 +4,20 @@ mod diff;
 mod doctor;
 mod figures;
 mod help;
+mod identity;
 mod inputs;
 mod jobs;
+mod kokkos_age;
 mod logs;
 mod machine;
 mod names;
+mod nodes;
 mod reader;
 mod report;
 mod run;
 mod shares;
+mod signals;
+mod slurm;
 mod top;
 
 use std::path::Path;
@@ -62,6 +67,23 @@ fn assert_lacks(text: &str, unwanted: &str) {
 fn assert_refused(output: &Output, wanted: &str) {
     assert!(output.status.code() == Some(2) && output.stdout.is_empty(), "{output}");
     assert_has(&output.stderr, wanted);
+}
+
+#[track_caller]
+fn assert_one_report(output: &Output, heading: &str) {
+    assert_eq!(output.stdout.matches("in kernels").count(), 1, "{output}");
+    assert_has(&output.stdout, heading);
+    assert_eq!(output.stderr.matches("the files are in").count(), 1, "{output}");
+}
+
+/// There are two reports of two ranks, and each has one of these kernels alone.
+#[track_caller]
+fn assert_ocean_and_atmos_apart(output: &Output) {
+    let reports = output.stdout.split(" on 2 ranks").skip(1);
+    let mut kernels: Vec<_> =
+        reports.map(|it| ["ocean", "atmos"].map(|name| it.contains(name))).collect();
+    kernels.sort_unstable();
+    assert_eq!(kernels, [[false, true], [true, false]], "{output}");
 }
 
 /// The rows of the table with this title, without its heading.

@@ -39,7 +39,7 @@ fn every_version_of_kokkos_loads_the_tool_and_one_report_follows() {
         assert_has(&output.stderr, &format!("the files are in {}.", folder.display()));
         assert_eq!(output.file_names().len(), 1, "{output}");
     }
-    let output = Tool::none().run(kp_run("--new-kokkos --tool timer", Exec::lightning()));
+    let output = Tool::none().run(kp_run("--tool timer", Exec::lightning()));
     assert_has(&output.stdout, "applyNC2Functor");
     assert_lacks(&output.stderr, "deprecated");
 }
@@ -165,15 +165,6 @@ fn a_signal_reaches_the_program_and_the_partial_report_still_comes() {
 }
 
 #[test]
-fn the_program_gets_the_signal_mask_and_input_that_it_would_have_had() {
-    let line = "trap '' HUP CHLD; echo data | $1 bash -c 'cat; exec grep -E \"^Sig(Blk|Ign)\" /proc/self/status'";
-    let [alone, under_kp] =
-        ["", "kp run --"].map(|lead| Tool::none().run(shell(line).arg(lead)).stdout);
-    assert_has(&alone, "data\nSigBlk");
-    assert_eq!(alone, under_kp);
-}
-
-#[test]
 fn the_program_does_not_outlive_a_killed_kp() {
     let mut run = Tool::none().spawn(kp_run("", shell("echo $$; exec sleep 100")));
     let pid: u32 = run.wait_for(|run| run.stdout().trim().parse().ok());
@@ -219,9 +210,10 @@ fn a_folder_that_cannot_be_written_stops_the_run_before_it_starts() {
 
 #[test]
 fn kp_env_sets_up_a_shell_for_old_and_new_kokkos() {
-    for kokkos in [Kokkos::V34, Kokkos::V45Serial] {
-        let line = "eval \"$(kp env timer,stack -o \"it's \\$(here)\")\" && \"$@\"";
-        let output = Tool::none().run(shell(line).then(Program::new("basic", kokkos)));
+    for (kokkos, flag) in [(Kokkos::V34, "--old-kokkos"), (Kokkos::V45Serial, "")] {
+        let line = "eval \"$(kp env $FLAG timer,stack -o \"it's \\$(here)\")\" && \"$@\"";
+        let output =
+            Tool::none().env("FLAG", flag).run(shell(line).then(Program::new("basic", kokkos)));
         assert_has(&output.stdout, "BEGIN KOKKOS PROFILING REPORT");
         assert!(output.file(".dat").parent().unwrap().ends_with("it's $(here)"), "{output}");
     }

@@ -165,18 +165,19 @@ fn sniff(path: &Path) -> Result<Result<Format, &'static str>> {
     })
 }
 
-/// Our own profiles only, in a folder that need not exist and that a job may be writing to.
-pub fn profiles_in(folder: &Path) -> Result<Vec<Source>> {
-    if !folder.exists() {
-        return Ok(Vec::new());
+/// Our own profiles only, in folders that need not exist and that a job may be writing to.
+pub fn profiles_in(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for folder in folders.iter().filter(|folder| folder.exists()) {
+        paths.extend(Folder::read_or_below(folder)?.profiles);
     }
-    let paths = Folder::read_or_below(folder)?.profiles.into_par_iter();
-    let ours =
-        paths.filter(|path| [kprof::EXTENSION, last_state::EXTENSION].contains(&&*extension(path)));
-    Ok(ours
-        .filter_map(|path| Some(examine(path, false).ok()??.1))
-        .flat_map_iter(Source::parts)
-        .collect())
+    paths.retain(|path| [kprof::EXTENSION, last_state::EXTENSION].contains(&&*extension(path)));
+    Ok(paths)
+}
+
+pub fn still_there(profiles: Vec<PathBuf>) -> Vec<Source> {
+    let found = profiles.into_par_iter().filter_map(|path| Some(examine(path, false).ok()??.1));
+    found.flat_map_iter(Source::parts).collect()
 }
 
 fn in_folder_or_below(path: &Path) -> Result<Vec<PathBuf>> {
@@ -209,7 +210,11 @@ impl Folder {
         let mut top = Folder::read(path)?;
         if top.profiles.is_empty() {
             for below in &top.folders {
-                top.profiles.extend(Folder::read(below)?.profiles);
+                match Folder::read(below) {
+                    // `kp run` removes a folder that it leaves empty.
+                    Err(_) if !below.exists() => {}
+                    found => top.profiles.extend(found?.profiles),
+                }
             }
         }
         Ok(top)

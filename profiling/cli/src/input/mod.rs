@@ -5,12 +5,13 @@ mod logs;
 mod runs;
 mod sum;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use kp_formats::last_state;
 use kp_profile::{Summary, Views};
 
-pub use self::runs::{Member, Run};
+pub use self::runs::{Member, Run, UNPLACED};
 
 /// The arguments of every command that reads one run.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -51,8 +52,22 @@ pub fn find_runs(paths: &[PathBuf], tool: Option<&str>) -> Result<Vec<Run>> {
 /// The runs whose profiles (.kprof) are in `folders` or one below, oldest first; perhaps none. A
 /// damaged file that does not say whose it is gets a message, and does not hide the others.
 pub fn profiled_runs(folders: &[PathBuf]) -> Result<Vec<Run>> {
-    let profiles: Result<Vec<_>> = folders.iter().map(|it| files::profiles_in(it)).collect();
-    Ok(runs::group_what_is_sound(profiles?.concat()))
+    Ok(runs::group_what_is_sound(files::still_there(files::profiles_in(folders)?)))
+}
+
+/// Those among them that have this id, and whether there are profiles of others, most of which
+/// are not opened.
+pub fn profiled_runs_of(folders: &[PathBuf], run_id: &str) -> Result<(Vec<Run>, bool)> {
+    let (tag, last_states) = (kp_launch::ids::run_tag(run_id), last_state::file_name("", run_id));
+    let (likely, others): (Vec<_>, Vec<_>) =
+        files::profiles_in(folders)?.into_iter().partition(|path| {
+            let process_id = Path::new(path.file_stem().unwrap_or_default()).extension();
+            process_id.is_some_and(|id| id.as_encoded_bytes().starts_with(tag.as_bytes()))
+                || path.as_os_str().as_encoded_bytes().ends_with(last_states.as_bytes())
+        });
+    let runs = runs::group_what_is_sound(files::still_there(likely)).into_iter();
+    let (ours, namesakes): (Vec<_>, Vec<_>) = runs.partition(|run| run.has_id(run_id));
+    Ok((ours, !others.is_empty() || !namesakes.is_empty()))
 }
 
 pub fn choose(mut runs: Vec<Run>, which: Option<&str>) -> Result<Run> {
@@ -62,16 +77,22 @@ pub fn choose(mut runs: Vec<Run>, which: Option<&str>) -> Result<Run> {
             "these files hold {} different runs:\n{}\n\
              Choose with --run latest or --run NUMBER, add them up with --run all, or use kp diff.",
             runs.len(),
-            runs::listing(&runs)
+            runs::listing(&runs, |_| true)
         ),
         Some("latest") => runs.len() - 1,
         Some("all") => return Ok(Run::joined(runs)),
+        Some(which) if runs.iter().filter(|run| run.has_id(which)).count() > 1 => bail!(
+            "several runs have the id {which:?}:\n{}\nChoose with --run NUMBER.",
+            runs::listing(&runs, |run| run.has_id(which))
+        ),
         Some(which) => {
-            let by_id = runs.iter().rposition(|run| run.has_id(which));
+            let by_id = runs.iter().position(|run| run.has_id(which));
             let by_number = which.parse().ok().and_then(|number: usize| number.checked_sub(1));
             match by_id.or(by_number.filter(|&place| place < runs.len())) {
                 Some(place) => place,
-                None => bail!("there is no run {which:?} among:\n{}", runs::listing(&runs)),
+                None => {
+                    bail!("there is no run {which:?} among:\n{}", runs::listing(&runs, |_| true))
+                }
             }
         }
     };

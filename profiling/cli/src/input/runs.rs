@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use hashbrown::{HashMap, HashSet};
 use kp_formats::kprof::{self, Identity};
 use kp_formats::upstream::log::Report;
-use kp_launch::tools;
+use kp_launch::{grouping, tools};
 use kp_profile::Profile;
 use kp_profile::text::{counted, duration, printable};
 use rayon::prelude::*;
@@ -22,6 +22,8 @@ use crate::progress::Progress;
 /// Enough for the description of nearly any process, which comes first in its profile.
 const HEADER_BYTES: u64 = 8 << 10;
 const MAX_LISTED: usize = 20;
+pub const UNPLACED: &str = "several jobs ran at once under one name, and kp cannot tell which rank \
+    was in which. Give each job its own KP_RUN_ID or folder.";
 
 /// One process: the file with its times, and those of other tools that add to it.
 #[derive(Clone)]
@@ -65,13 +67,15 @@ pub struct Run {
     pub(super) joined: Option<usize>,
     /// Whether its ranks are only the order of its members.
     pub(super) is_numbered: bool,
-    id: Option<u64>,
-    started: f64,
+    /// Whether it is one rank that could belong to several jobs.
+    pub is_unplaced: bool,
+    /// Its own id, and that of its launch.
+    pub(super) ids: [Option<u64>; 2],
 }
 
 impl Run {
     pub fn has_id(&self, id: &str) -> bool {
-        self.id == Some(hash(id))
+        self.ids.contains(&Some(hash(id)))
     }
 
     pub fn joined(mut runs: Vec<Run>) -> Run {
@@ -89,7 +93,7 @@ impl Run {
     }
 
     pub fn lacks_ranks(&self) -> bool {
-        self.ranks.is_some_and(|size| size as usize > self.members.len())
+        self.is_unplaced || self.ranks.is_some_and(|size| size as usize > self.members.len())
     }
 
     /// Numbers the members in order, unless each has a rank of its own.
@@ -114,7 +118,10 @@ impl Run {
             Ok(Profile { process, .. }) if !self.is_anonymous() => format!(
                 "{}, {}, {}: {}",
                 printable(process.run_id.as_deref().unwrap_or(&process.id)),
-                counted(count, "rank"),
+                match process.rank.filter(|_| self.is_unplaced) {
+                    Some(rank) => format!("rank {rank} of an unknown job"),
+                    None => counted(count, "rank"),
+                },
                 duration(process.seconds),
                 kp_profile::text::quoted(&process.command.join(" "))
             ),
@@ -130,12 +137,15 @@ impl Run {
     }
 }
 
-pub fn listing(runs: &[Run]) -> String {
-    let skipped = runs.len().saturating_sub(MAX_LISTED);
-    let lines = runs.iter().zip(1..).skip(skipped);
+pub fn listing(runs: &[Run], is_wanted: impl Fn(&Run) -> bool) -> String {
+    let wanted: Vec<_> = runs.iter().zip(1..).filter(|(run, _)| is_wanted(run)).collect();
+    let skipped = wanted.len().saturating_sub(MAX_LISTED);
+    let lines = wanted[skipped..].iter();
     let lines = lines.map(|(run, number)| format!("{number:>4}  {}", run.describe()));
     let gap = (skipped > 0).then(|| "      ...".to_owned());
-    gap.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+    let has_unplaced = wanted.iter().any(|(run, _)| run.is_unplaced);
+    let doubt = has_unplaced.then(|| format!("Some ranks stand alone: {UNPLACED}"));
+    gap.into_iter().chain(lines).chain(doubt).collect::<Vec<_>>().join("\n")
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -146,11 +156,8 @@ fn hash(value: impl Hash) -> u64 {
 struct Card {
     source: Source,
     process: u64,
-    run: Option<u64>,
+    place: grouping::Process,
     host_and_pid: u64,
-    rank: Option<u32>,
-    ranks: Option<u32>,
-    started: f64,
     seconds: f64,
     tool: u64,
     /// Of the profiles of one process, the one with the lowest gives the times.
@@ -169,11 +176,17 @@ fn identify(source: Source, tool: Option<&str>, buffer: &mut Vec<u8>) -> Result<
             true => hash(&source.path),
             false => hash((&found.id, found.rank)),
         },
-        run: found.run_id.as_deref().map(hash),
+        place: grouping::Process {
+            run: found.run_id.as_deref().map(hash),
+            launch: found.launch_id.as_deref().map(hash),
+            rank: found.rank,
+            ranks: found.ranks,
+            program: hash(found.command.first()),
+            command: hash(&found.command),
+            started: found.started_unix_seconds,
+            ended: found.started_unix_seconds + found.seconds,
+        },
         host_and_pid: hash(format!("{}-{}", found.host, found.pid).as_str()),
-        rank: found.rank,
-        ranks: found.ranks,
-        started: found.started_unix_seconds,
         seconds: found.seconds,
         tool: hash(&found.tool),
         preference: (source.slot.is_some(), found.untimed, order.unwrap_or(usize::MAX)),
@@ -187,9 +200,13 @@ fn identify_all(sources: Vec<Source>, tool: Option<&str>) -> Vec<Result<Card>> {
     let progress = Progress::new("Sorting files", sources.len() as u64);
     let cards = sources.into_par_iter().map_init(Vec::new, |buffer, source| {
         progress.advance(1);
-        identify(source, tool, buffer)
+        let slot = source.slot.map(|_| source.clone());
+        let card = identify(source, tool, buffer);
+        // Its process may have finished since the folder was listed.
+        let is_gone = card.is_err() && slot.is_some_and(|slot| slot.read_bytes(buffer).is_err());
+        (!is_gone).then_some(card)
     });
-    cards.collect()
+    cards.flatten_iter().collect()
 }
 
 pub fn group_what_is_sound(profiles: Vec<Source>) -> Vec<Run> {
@@ -236,25 +253,18 @@ fn processes(mut cards: Vec<Card>) -> Vec<(Card, Vec<Source>)> {
     processes
 }
 
-/// A batch job gives all its steps one id, so a rank that comes again starts another run.
-fn named_runs(mut processes: Vec<(Card, Vec<Source>)>) -> Vec<Run> {
-    processes.sort_by(|(a, _), (b, _)| a.started.total_cmp(&b.started).then(a.rank.cmp(&b.rank)));
-    let mut runs: Vec<Run> = Vec::new();
-    let mut open = HashMap::<_, (usize, HashSet<Option<u32>>)>::new();
-    for (Card { source, run: id, rank, ranks, started, .. }, others) in processes {
-        let (place, taken) = open.entry((id, ranks, rank.is_some())).or_default();
-        if taken.is_empty() || taken.contains(&rank) {
-            (*place, *taken) = (runs.len(), HashSet::new());
-            runs.push(Run { id, ranks, started, ..Run::default() });
-        }
-        taken.insert(rank);
-        runs[*place].members.push(Member { main: source, others, rank, printed: None });
-    }
-    for run in &mut runs {
-        run.members.sort_unstable_by_key(|member| member.rank);
-    }
-    runs.sort_by(|a, b| a.started.total_cmp(&b.started));
-    runs
+fn named_runs(processes: Vec<(Card, Vec<Source>)>) -> Vec<Run> {
+    let places: Vec<_> = processes.iter().map(|(card, _)| card.place).collect();
+    let member = |(card, others): (Card, _)| {
+        Some(Member { main: card.source, others, rank: card.place.rank, printed: None })
+    };
+    let mut all: Vec<_> = processes.into_iter().map(member).collect();
+    let run = |grouping::Job { members, is_unplaced }| {
+        let grouping::Process { run, launch, ranks, .. } = places[members[0]];
+        let members = members.into_iter().filter_map(|member| all[member].take()).collect();
+        Run { members, ranks, is_unplaced, ids: [run, launch], ..Run::default() }
+    };
+    grouping::jobs(&places).into_iter().map(run).collect()
 }
 
 /// Drops the timer's files of a process that is there already, as a profile or as a `.dat`.

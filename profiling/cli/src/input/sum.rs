@@ -7,7 +7,7 @@ use kp_profile::{Profile, Summary, Views};
 use rayon::prelude::*;
 
 use super::files::Format;
-use super::{Member, Run};
+use super::{Member, Run, UNPLACED};
 use crate::output::shown;
 use crate::progress::Progress;
 
@@ -56,9 +56,18 @@ impl Run {
         if let Some(runs) = self.joined {
             return Some(format!("{runs} different runs are added up, as if they were one job."));
         }
-        let size = self.ranks.filter(|_| self.lacks_ranks())?;
-        let present = self.members.iter().filter_map(|member| member.rank);
-        Some(format!("INCOMPLETE: of the job's {size} ranks, these are only {}.", ranges(present)))
+        let present = ranges(self.members.iter().filter_map(|member| member.rank));
+        match self.ranks {
+            _ if self.is_unplaced => {
+                Some(format!("INCOMPLETE: this is rank {present} alone, as {UNPLACED}"))
+            }
+            Some(size) => self.lacks_ranks().then(|| {
+                format!("INCOMPLETE: of the job's {size} ranks, these are only {present}.")
+            }),
+            None => (self.ids[1].is_some() && !present.is_empty()).then(|| {
+                format!("The launcher did not tell the size of the job. These are ranks {present}.")
+            }),
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 
 mod parts;
 
+use std::collections::BTreeMap;
 use std::fs::{File, Permissions};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -65,14 +66,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
 pub fn after_run(folder: &Path, run_id: &str) -> Result<()> {
     let found = parts::in_folder(folder).unwrap_or_default().into_iter().flatten();
     let ours = found.filter(|part| part.origin.run_id.as_deref() == Some(run_id));
-    for parts in by_kind(ours.collect())? {
+    let mut launches = BTreeMap::<_, Vec<_>>::new();
+    ours.for_each(|part| launches.entry(part.origin.launch_id.clone()).or_default().push(part));
+    let groups: Result<Vec<_>> = launches.into_values().map(by_kind).collect();
+    for parts in groups?.into_iter().flatten() {
         if let [only] = &*parts {
             say(format_args!("the timeline is {}. {HOW_TO_OPEN}", shown(&only.path)));
             continue;
         }
         let path = |stem: &str| folder.join(format!("{stem}{}", parts[0].kind.ending()));
-        let free = Some(path("merged")).filter(|path| !path.exists());
-        write(&parts, &free.unwrap_or_else(|| path(&format!("merged-{run_id}"))))?;
+        let own = format!("merged-{run_id}");
+        let numbered = (2..u32::MAX).map(|number| format!("{own}-{number}"));
+        let stems = ["merged".into(), own.clone()].into_iter().chain(numbered);
+        // Creating the file claims its name against another job that ends at the same time.
+        let is_taken = |path: &PathBuf| {
+            File::create_new(path).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists)
+        };
+        let free = stems.map(|stem| path(&stem)).find(|path| !is_taken(path));
+        let free = free.context("every name for a merged timeline is taken")?;
+        write(&parts, &free).inspect_err(|_| _ = std::fs::remove_file(&free))?;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use kp_formats::{kprof, last_state};
 use kp_trace::merge::{FileKind, Found, Part, inspect};
 
 use crate::output::shown;
@@ -34,8 +35,13 @@ pub fn in_folder(folder: &Path) -> Result<Vec<Result<Part>>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| shown(folder))?.into_iter();
     let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let files: BTreeSet<PathBuf> =
-        visible.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
+    // These are not opened: each task of a job array would open those of all the others.
+    let endings = [kprof::EXTENSION, last_state::EXTENSION, "dat"];
+    let is_profile = |path: &Path| endings.iter().any(|it| path.extension() == Some(it.as_ref()));
+    let files: BTreeSet<PathBuf> = visible
+        .map(|entry| entry.path())
+        .filter(|path| !is_profile(path) && path.is_file())
+        .collect();
     let examine = |path: &PathBuf| match inspect(path) {
         Ok(Found::Part(part)) => Some(Ok(*part)),
         Ok(Found::Merged) => None,
@@ -69,7 +75,7 @@ pub fn two_runs(parts: &[Part]) -> Option<[&Path; 2]> {
     let differ = |pair: &&[Part]| {
         let (a, b) = (&pair[0].origin, &pair[1].origin);
         let one_rank_twice = a.rank == b.rank && (a.rank.is_some() || a.run_id.is_none());
-        a.id != b.id && (a.run_id != b.run_id || one_rank_twice)
+        a.id != b.id && ((&a.run_id, &a.launch_id) != (&b.run_id, &b.launch_id) || one_rank_twice)
     };
     parts.windows(2).find(differ).map(|pair| [&*pair[0].path, &pair[1].path])
 }

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::ExitStatus;
 use std::time::UNIX_EPOCH;
 
 use kp_formats::kprof;
 use kp_formats::last_state::{self, SLOT_BYTES};
-use kp_launch::Launch;
 use kp_profile::{End, Process};
 use nix::sys::signal::Signal;
+
+use super::job::Job;
+use super::relay::Outcome;
 
 pub struct Watch {
     oom_kills: Option<u64>,
@@ -22,12 +23,14 @@ fn oom_kills() -> Option<u64> {
     counts.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
 }
 
-fn describe(status: ExitStatus) -> String {
+fn describe(Outcome { status, request }: Outcome) -> String {
     let name =
         |number| Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string());
-    match status.signal() {
-        Some(number) => format!("was killed by {}", name(number)),
-        None => format!("exited with status {}", status.code().unwrap_or_default()),
+    let exit = format!("exited with status {}", status.code().unwrap_or_default());
+    match (status.signal(), request) {
+        (Some(number), _) => format!("was killed by {}", name(number)),
+        (None, Some(number)) => format!("was sent {} and {exit}", name(number)),
+        (None, None) => exit,
     }
 }
 
@@ -38,22 +41,23 @@ impl Watch {
     }
 
     /// Writes the end into each last state of the run. As one rank of many, it knows only its own.
-    pub fn record(&self, status: ExitStatus, program: &Path, folder: &Path, run_id: &str) {
+    pub fn record(&self, outcome: Outcome, program: &Path, job: &Job) {
+        let (folder, run_id) = (&job.folder, job.id.as_str());
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-        let (launch, has_oom) = (Launch::from_environment(), oom_kills() > self.oom_kills);
+        let has_oom = oom_kills() > self.oom_kills;
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         let end_of = |process: &Process| {
             let is_ours = process.run_id.as_deref() == Some(run_id)
-                && (!launch.has_several_ranks() || process.rank == launch.rank);
+                && (job.rank().is_none() || process.rank == job.rank());
             is_ours.then(|| End {
                 program: program.file_name().unwrap_or_default().to_string_lossy().into(),
-                how: describe(status),
+                how: describe(outcome),
                 seconds: (now - process.started_unix_seconds).max(process.seconds),
                 ran_out_of_memory: has_oom && process.host == host.trim(),
             })
         };
         let own_file = last_state::file_name(host.trim(), run_id);
-        if launch.has_several_ranks() {
+        if job.rank().is_some() {
             stamp(&folder.join(own_file), &end_of);
         } else {
             let ending = last_state::file_name("", run_id);

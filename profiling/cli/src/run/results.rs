@@ -7,7 +7,7 @@ use anyhow::Result;
 use kp_analysis::terminal::{Part, Report};
 use kp_profile::Views;
 
-use crate::input::{Run, profiled_runs};
+use crate::input::{Run, UNPLACED, profiled_runs_of};
 use crate::layout::Layout;
 use crate::merge;
 use crate::output::{say, shown, to_stdout};
@@ -18,7 +18,9 @@ const MAX_REPORTS: usize = 4;
 pub struct Results<'a> {
     pub folder: &'a Path,
     pub run_id: &'a str,
-    pub program: &'a Path,
+    pub program: Option<&'a Path>,
+    /// Whether a Kokkos before 3.7 may have run without the variable that it reads.
+    pub may_be_too_old: bool,
     pub succeeded: bool,
 }
 
@@ -55,14 +57,13 @@ impl Results<'_> {
         let marker = self.marker_in(self.folder);
         let profile_was_due = marker.metadata().is_ok_and(|marker| marker.len() > 0);
         let loaded = std::fs::remove_file(marker);
-        let all = profiled_runs(folders)?;
-        let ours: Vec<_> = all.iter().filter(|run| run.has_id(self.run_id)).collect();
+        let (ours, has_others) = profiled_runs_of(folders, self.run_id)?;
         let names: Vec<_> = folders.iter().map(|it| shown(it).to_string()).collect();
         let folder = names.join(" and ");
         if !ours.is_empty() {
             print_reports(&ours)?;
-            let which = match (all.len(), ours.len()) {
-                (1, _) => String::new(),
+            let which = match (has_others, ours.len()) {
+                (false, 1) => String::new(),
                 (_, 1) => format!(" --run {}", self.run_id),
                 _ => " --run NUMBER".into(),
             };
@@ -86,22 +87,28 @@ impl Results<'_> {
     }
 
     fn why_not_loaded(&self) -> String {
+        let old = "  - its Kokkos is older than 3.7, and needs kp run --old-kokkos;\n";
         let failed = "  - the command failed before it reached Kokkos::initialize;\n";
         format!(
-            "no Kokkos program loaded the tools. It may be that:\n{}\
+            "no Kokkos program loaded the tools. It may be that:\n{}{}\
              \x20 - the command runs no Kokkos program, or never calls Kokkos::initialize;\n\
              \x20 - its Kokkos was built without libdl (Kokkos_ENABLE_LIBDL=OFF);\n\
              \x20 - a script, a container or --kokkos-tools-libs replaced or dropped the list;\n\
              \x20 - it ran on a node that does not see kp's libraries or {}.\n\
              To find out: kp doctor {}",
             if self.succeeded { "" } else { failed },
+            if self.may_be_too_old { old } else { "" },
             shown(self.folder),
-            shown(self.program),
+            self.program.map_or("PROGRAM".into(), shown),
         )
     }
 }
 
-fn print_reports(runs: &[&Run]) -> Result<()> {
+fn print_reports(runs: &[Run]) -> Result<()> {
+    let (unplaced, runs): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.is_unplaced);
+    if !unplaced.is_empty() {
+        say(format_args!("{} ranks are in no report: {UNPLACED}", unplaced.len()));
+    }
     if runs.len() > MAX_REPORTS {
         say(format_args!("{} programs ran; these are the last {MAX_REPORTS}", runs.len()));
     }

@@ -39,6 +39,8 @@ pub(crate) fn json_text(bytes: &[u8]) -> Result<&str, &'static str> {
 pub struct Identity {
     pub id: String,
     pub run_id: Option<String>,
+    pub launch_id: Option<String>,
+    pub command: Vec<String>,
     pub tool: String,
     pub host: String,
     pub pid: u32,
@@ -52,10 +54,12 @@ pub struct Identity {
 impl From<Process> for Identity {
     fn from(process: Process) -> Identity {
         let Process { id, run_id, tool, host, pid, rank, ranks, .. } = process;
-        let Process { started_unix_seconds, seconds, untimed, .. } = process;
+        let Process { started_unix_seconds, seconds, untimed, launch_id, command, .. } = process;
         Identity {
             id,
             run_id,
+            launch_id,
+            command,
             tool,
             host,
             pid,
