@@ -15,8 +15,8 @@ if(wanted AND NOT "all" IN_LIST wanted)
   list(REMOVE_ITEM kp_libraries ${connectors})
   list(TRANSFORM connectors REPLACE "^kp_" "")
   list(TRANSFORM wanted REPLACE "-" "_")
-  # kp puts hwm at the head of a list that starts with a third-party tool, and the timers load device_times.
-  foreach(name IN LISTS wanted ITEMS hwm device_times)
+  # kp puts hwm at the head of a list that starts with a third-party tool, and the timers load the others.
+  foreach(name IN LISTS wanted ITEMS hwm device_times mpi_times)
     if(NOT name IN_LIST connectors)
       list(SORT connectors)
       list(JOIN connectors ", " known)

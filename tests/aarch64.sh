@@ -30,6 +30,6 @@ left_out=(
     # This loads a library that is built for this machine.
     a_library_of_another_build
 )
-files=(time fences memory chain filter sampler)
+files=(time fences memory chain filter sampler mpi_imports)
 KP_TEST_LIBS=$folder/$triple/release KP_TEST_CC=$compiler KP_TEST_WRAPPER=$qemu \
     cargo test --workspace --no-fail-fast "${files[@]/#/--test=}" -- "${left_out[@]/#/--skip=}"

@@ -20,10 +20,10 @@ pub mod output;
 mod record;
 
 pub use chain::{Connector, Fencing, Finish, Gating, Info, Merging, Role, Start, Verdict};
-pub use chain::{DeviceSink, DeviceSource, Occasion};
+pub use chain::{DeviceSink, DeviceSource, MpiHooks, MpiSource, Occasion};
 pub use event::{
-    Allocation, DeepCopy, Device, DualView, DualViewAction, Kernel, Kinds, Label, Place, Section,
-    SectionAction, Space,
+    Allocation, DeepCopy, Device, DualView, DualViewAction, Kernel, Kinds, Label, MpiCall, Place,
+    Section, SectionAction, Space,
 };
 pub use event::{DeviceWork, Operation, Origin, Queue, Work};
 pub use kp_profile::{Ending, Kind, Views};

@@ -8,6 +8,7 @@ mod gpu_vendors;
 mod host_vendors;
 mod import;
 mod merge;
+mod mpi;
 mod page;
 mod snapshots;
 mod start_up;
@@ -21,6 +22,7 @@ const GROUPS: &[fn() -> Vec<Row>] = &[
     chains::rows,
     streams::rows,
     device::rows,
+    mpi::rows,
     gpu_vendors::rows,
     host_vendors::rows,
     footprint::rows,

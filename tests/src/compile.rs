@@ -82,6 +82,14 @@ impl CSource {
     }
 }
 
+impl Mpi {
+    /// A shared library from a C file in `tests/`, linked with this MPI.
+    pub fn library(self, source: &str, file_name: &str) -> PathBuf {
+        let flags = ["-shared", "-fPIC"].map(String::from);
+        compile(&self.program("mpicc"), &tests_dir().join(source), &flags, file_name)
+    }
+}
+
 fn stem(path: &Path) -> String {
     path.file_stem().expect("a file name").to_string_lossy().into()
 }

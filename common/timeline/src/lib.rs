@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod lanes;
+mod polls;
 mod ring;
 mod shared;
 mod source;
@@ -25,7 +26,7 @@ use kp_core::os::with_default_floats;
 use kp_core::output::Stream;
 use kp_core::{
     Allocation, Balance, Connector, DeepCopy, Device, DeviceWork, Fencing, Finish, Gating, Info,
-    Kernel, Kind, Kinds, Label, Recording, Run, Section, SectionAction, Start, lock,
+    Kernel, Kind, Kinds, Label, MpiCall, Recording, Run, Section, SectionAction, Start, lock,
 };
 use kp_profile::text::printable;
 use kp_trace::{Format, Origin};
@@ -94,9 +95,10 @@ impl<T: Flavour> Connector for Timeline<T> {
     const INFO: Info = T::INFO;
 
     /// These share the thread's track with regions. Kernels have lanes.
-    const NESTED: Kinds = Kinds::NONE.with(&[Kind::Copy, Kind::Fence]);
+    const NESTED: Kinds = Kinds::NONE.with(&[Kind::Copy, Kind::Fence, Kind::Mpi]);
 
     const DEVICE_TIMES: bool = true;
+    const MPI_CALLS: bool = true;
 
     const FLUSHES: bool = true;
     const CALLS_OUT: bool = false;
@@ -123,6 +125,10 @@ impl<T: Flavour> Connector for Timeline<T> {
         Thread::new(Source::new(self.run, self.writer))
     }
 
+    fn leave_thread(&self, thread: &mut Self::Thread) {
+        thread.write_polls();
+    }
+
     fn reuse_thread(&self, thread: &mut Self::Thread) {
         thread.reuse();
     }
@@ -147,6 +153,14 @@ impl<T: Flavour> Connector for Timeline<T> {
 
     fn end_fence(&self, thread: &mut Self::Thread, token: u64) {
         thread.end(token);
+    }
+
+    fn begin_mpi(&self, thread: &mut Self::Thread, call: &'static MpiCall) -> u64 {
+        thread.begin_mpi(call)
+    }
+
+    fn end_mpi(&self, thread: &mut Self::Thread, token: u64) {
+        thread.end_mpi(token);
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! The recording end of a ring.
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use kp_core::{Clock, Label, LabelCache, Run, lock};
@@ -28,6 +29,11 @@ impl<F: Format> Source<F> {
     pub fn new(run: &'static Run, writer: &'static Mutex<Writer<F>>) -> Self {
         let ring = Ring::new();
         Source { run, writer, ring, number: lock(writer).add_source(ring), clock: run.clock }
+    }
+
+    /// One with a ring of its own, whose events need not be in order with this one's.
+    pub fn another(&self) -> Self {
+        Source::new(self.run, self.writer)
     }
 
     pub fn writer(&self) -> MutexGuard<'_, Writer<F>> {
@@ -80,6 +86,15 @@ impl<F: Format> Source<F> {
         let record = Record { op: Op::End, subject: track.0, ticks };
         self.make_room(1);
         self.ring.push([record]);
+    }
+
+    /// A slice that is over.
+    pub fn slice(&self, site: SiteId, track: TrackId, ticks: Range<u64>) {
+        self.make_room(2);
+        self.ring.push([
+            Record { op: Op::Begin, subject: site.0, ticks: ticks.start },
+            Record { op: Op::End, subject: track.0, ticks: ticks.end },
+        ]);
     }
 
     pub fn instant(&self, site: SiteId) {

@@ -3,10 +3,11 @@
 use std::hash::BuildHasher;
 
 use hashbrown::HashMap;
-use kp_core::{DeepCopy, Device, Kernel, Kind, Label};
+use kp_core::{DeepCopy, Device, Kernel, Kind, Label, MpiCall};
 use kp_trace::{Description, Format, TrackId};
 
 use crate::lanes::Lanes;
+use crate::polls::Polls;
 use crate::source::{Sites, Source};
 use crate::writer::SiteId;
 
@@ -18,8 +19,9 @@ const MAIN_THREAD: &str = "Main thread";
 /// Viewers lose deeper slices, or take quadratic time over them.
 const MAX_DEPTH: u64 = 200;
 
-/// A token is an instance and a lane, or this.
+/// A token is an instance and a lane, or one of these.
 const ON_THREAD: u64 = u64::MAX;
+const AMONG_POLLS: u64 = u64::MAX - 1;
 
 /// By [`Kind`]: on the host, on a device with fences, and on a device without.
 const KERNEL_CATEGORIES: [[&str; 3]; 4] = [
@@ -35,6 +37,7 @@ enum Use {
     Region = 12,
     Fence,
     Mark,
+    Mpi,
 }
 
 pub struct Thread<F: Format> {
@@ -49,6 +52,7 @@ pub struct Thread<F: Format> {
     /// By device id, and whether its kernels are fenced.
     instance_of: HashMap<(u32, bool), usize>,
     last_instance: Option<((u32, bool), usize)>,
+    polls: Option<Polls<F>>,
     /// When the next end took place, if earlier.
     pub ended_at: Option<u64>,
 }
@@ -90,6 +94,7 @@ impl<F: Format> Thread<F> {
             instances: Vec::new(),
             instance_of: HashMap::new(),
             last_instance: None,
+            polls: None,
             ended_at: None,
         }
     }
@@ -98,7 +103,7 @@ impl<F: Format> Thread<F> {
         let mut writer = self.source.writer();
         if writer.tracks < MAX_TRACKS_FOR_NEW_THREADS {
             self.name = own_name();
-            self.track = writer.add_thread_track(&self.name);
+            (self.track, self.polls) = (writer.add_thread_track(&self.name), None);
             (self.instances, self.instance_of, self.last_instance) = Default::default();
         }
     }
@@ -161,6 +166,31 @@ impl<F: Format> Thread<F> {
             if device.is_instance_fence() { describe_on(instance(), fence) } else { fence }
         });
         self.begin_other(site)
+    }
+
+    pub fn begin_mpi(&mut self, call: &'static MpiCall) -> u64 {
+        if call.is_poll && self.polls.is_none() {
+            let track = self.source.spare_track(&format!("MPI polls, {}", self.name));
+            self.polls = track.map(|track| Polls::new(self.source.another(), track));
+        }
+        if let Some(polls) = self.polls.as_mut().filter(|_| call.is_poll) {
+            polls.begin(call.name);
+            return AMONG_POLLS;
+        }
+        let site = self.own_site(Use::Mpi, Kind::Mpi.as_str(), Label::lasting(call.name));
+        self.write_polls();
+        self.begin_other(site)
+    }
+
+    pub fn end_mpi(&mut self, token: u64) {
+        match self.polls.as_mut().filter(|_| token == AMONG_POLLS) {
+            Some(polls) => polls.end(self.ended_at.take()),
+            None => self.leave(),
+        }
+    }
+
+    pub fn write_polls(&mut self) {
+        self.polls.iter_mut().for_each(Polls::write);
     }
 
     #[inline(always)]
@@ -236,5 +266,11 @@ impl<F: Format> Thread<F> {
             self.source.instant(site);
         }
         self.depth <= MAX_DEPTH
+    }
+}
+
+impl<F: Format> Drop for Thread<F> {
+    fn drop(&mut self) {
+        self.write_polls();
     }
 }

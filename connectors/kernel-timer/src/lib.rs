@@ -55,6 +55,7 @@ impl Connector for Timer {
     };
 
     const DEVICE_TIMES: bool = true;
+    const MPI_CALLS: bool = true;
 
     type Thread = ();
 

@@ -36,6 +36,7 @@ impl Connector for Stack {
     };
 
     const DEVICE_TIMES: bool = true;
+    const MPI_CALLS: bool = true;
 
     type Thread = ();
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use kp_profile::Ending;
 
+use super::MpiSource;
 use super::context::Context;
 use super::profiles::{Instant, ToolProfile};
 use super::schedule::Schedule;
@@ -30,6 +31,7 @@ pub trait Employer: Sync {
 
 pub struct Background {
     context: &'static Context,
+    mpi_source: Option<&'static dyn MpiSource>,
     fixed_interval: Option<f64>,
     schedule: Schedule,
     has_regular_work: bool,
@@ -50,7 +52,10 @@ struct Work {
 }
 
 impl Background {
-    pub fn new(context: &'static Context) -> Background {
+    pub fn new(
+        context: &'static Context,
+        mpi_source: Option<&'static dyn MpiSource>,
+    ) -> Background {
         let run = context.run;
         let fixed_interval = run.setting(&SNAPSHOT_SECONDS).map(|Seconds(seconds)| match seconds {
             0.0 => f64::INFINITY,
@@ -63,12 +68,14 @@ impl Background {
         let due = fixed_interval.unwrap_or_else(|| schedule.next_snapshot(0.0, 0.0));
         let takes_snapshots = due.is_finite() && files > 0;
         takes_snapshots.then(|| context.witness.start(context));
-        let has_regular_work =
-            takes_snapshots || context.chain.traits().any(|it| it.flushes || it.device_times);
+        let has_regular_work = takes_snapshots
+            || mpi_source.is_some()
+            || context.chain.traits().any(|it| it.flushes || it.device_times);
         let work = Work { profiles, due, last_state_due: schedule.last_state_seconds }.into();
         let (worker, running, over, is_exiting, stopped) = Default::default();
         Background {
             context,
+            mpi_source,
             fixed_interval,
             schedule,
             has_regular_work,
@@ -104,6 +111,7 @@ impl Background {
 
     fn work_for(&self, employer: &dyn Employer) {
         while self.tick(false) {
+            self.mpi_source.inspect(|source| source.refresh());
             if employer.is_deserted() {
                 self.tick(true);
                 self.running.store(false, Ordering::SeqCst);

@@ -4,8 +4,8 @@ use kp_profile::{Kind, Views};
 
 use super::Finish;
 use crate::event::{
-    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, Place, Section,
-    SectionAction,
+    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, MpiCall, Place,
+    Section, SectionAction,
 };
 use crate::output::Run;
 use crate::output::settings::About;
@@ -124,6 +124,10 @@ pub trait Connector: Sized + Send + Sync + 'static {
     /// then gets them as a column.
     const DEVICE_TIMES: bool = false;
 
+    /// Whether the tool takes the program's MPI calls, with `KP_MPI_TIMES=1`. If it records times,
+    /// its profile then has theirs.
+    const MPI_CALLS: bool = false;
+
     /// Whether the tool needs [`Connector::flush`] while the program runs, which takes a thread.
     const FLUSHES: bool = false;
 
@@ -187,6 +191,12 @@ pub trait Connector: Sized + Send + Sync + 'static {
         0
     }
     fn end_fence(&self, thread: &mut Self::Thread, token: u64) {}
+
+    /// With [`Connector::MPI_CALLS`]. A call inside another is left out.
+    fn begin_mpi(&self, thread: &mut Self::Thread, call: &'static MpiCall) -> u64 {
+        0
+    }
+    fn end_mpi(&self, thread: &mut Self::Thread, token: u64) {}
 
     fn push_region(&self, thread: &mut Self::Thread, label: Label) {}
     fn pop_region(&self, thread: &mut Self::Thread) {}

@@ -13,6 +13,7 @@ mod exclusion;
 mod fences;
 mod finish;
 mod last_state;
+mod mpi;
 mod profiles;
 mod runtime;
 mod schedule;
@@ -27,5 +28,6 @@ pub use connector::{Connector, Fencing, Gating, Info, Merging, Role, Start, Verd
 pub use device::{DeviceSink, DeviceSource, Occasion, Offer};
 pub use fences::Fences;
 pub use finish::Finish;
+pub use mpi::{MpiHooks, MpiSource};
 pub use runtime::{Loaded, Runtime, Thread};
 pub use tool::{Event, Ours, Tool, ToolThread, Traits};

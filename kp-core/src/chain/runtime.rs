@@ -15,7 +15,7 @@ use super::shutdown::{finish_third_parties, roll_call, shut_down};
 use super::sink::{Lone, Sink};
 use super::spans::Spans;
 use super::stages::Stages;
-use super::{DeviceSink, Event, Fences, Fencing, Info, Offer, Tool};
+use super::{DeviceSink, Event, Fences, Fencing, Info, MpiSource, Offer, Tool};
 use crate::event::{Inside, Origin, Work};
 use crate::os::lasting::lasting;
 use crate::os::threads::{Directory, Registry, Resident, Slot, State};
@@ -59,6 +59,7 @@ pub struct Loaded {
     pub listed: Vec<&'static Info>,
     /// If device times were asked for.
     pub device_source: Option<Offer>,
+    pub mpi_source: Option<&'static dyn MpiSource>,
 }
 
 pub struct Runtime {
@@ -83,14 +84,15 @@ impl Runtime {
             return None;
         };
         let fences = &*lasting(Box::new(Fences::new(run.global_fences())));
-        let Loaded { tools, listed, device_source } = run.leaving_out(|| load(run, fences));
+        let Loaded { tools, listed, device_source, mpi_source } =
+            run.leaving_out(|| load(run, fences));
         let context = &*lasting(Box::new(Context::new(run, fences, &tools)));
         let device_source = device_source.filter(|_| context.fencing != Fencing::NONE);
         announce(context, matches!(device_source, Some(Ok(_))));
         run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
         roll_call(context).inspect(RollCall::enrol);
         let (background, (gave_help, is_concluded)) =
-            (Background::new(context), Default::default());
+            (Background::new(context, mpi_source), Default::default());
         let runtime = Runtime { context, threads, background, listed, gave_help, is_concluded };
         let runtime = &*lasting(Box::new(runtime));
         if let Some(offer) = device_source {
@@ -162,7 +164,7 @@ impl Runtime {
             output::print_text(&help_text(&format!("{}: {about}", file_name(name)), settings));
         }
         self.with_each_tool(|tool| tool.help(program));
-        output::print_text(&help_text("Settings for every tool:", &COMMON));
+        output::print_text(&help_text("Settings for every tool:", COMMON));
     }
 
     pub fn finalize(&'static self) {

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use kp_launch::RollCall;
-use kp_profile::{Ending, Summary};
+use kp_profile::{Ending, Summary, Views};
 
 use super::context::Context;
 use super::finish::Job;
@@ -132,7 +132,7 @@ fn conclude(
         if run.keeps_profiles() {
             recorded.file.write(&profile);
         }
-        let mut views = views?;
+        let mut views = Views { classic: true, ..views? };
         if rank.is_some() {
             profile.process.rank = rank;
             // What is small on one rank may still count in the sum.

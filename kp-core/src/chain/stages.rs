@@ -289,6 +289,7 @@ impl Sink for Stages {
                 Begin::Kernel(kernel) => member.thread.begin_kernel(kernel),
                 Begin::Region(label) => member.thread.event(&Event::PushRegion(label)),
                 Begin::Copy(copy) => member.thread.event(&Event::BeginCopy(copy)),
+                Begin::Mpi(call) => member.thread.event(&Event::BeginMpi(call)),
                 Begin::Fence { label, device, .. } => {
                     member.thread.event(&Event::BeginFence(label, device))
                 }
@@ -331,6 +332,7 @@ impl Sink for Stages {
                 Kind::Region => _ = member.thread.event(&Event::PopRegion),
                 Kind::Copy => _ = member.thread.event(&Event::EndCopy),
                 Kind::Fence => _ = member.thread.event(&Event::EndFence(member.tokens.0[depth])),
+                Kind::Mpi => _ = member.thread.event(&Event::EndMpi(member.tokens.0[depth])),
                 _ => member.thread.end_kernel(kind, member.tokens.0[depth]),
             }
         }

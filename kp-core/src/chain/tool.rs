@@ -9,8 +9,8 @@ use kp_profile::{Kind, Views};
 
 use super::{Connector, Fencing, Finish, Gating, Merging, Role, Start, Verdict};
 use crate::event::{
-    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, Place, Section,
-    SectionAction,
+    Allocation, DeepCopy, Device, DeviceWork, DualView, Kernel, Kinds, Label, MpiCall, Place,
+    Section, SectionAction,
 };
 use crate::os::guard;
 use crate::os::lasting::lasting;
@@ -30,6 +30,7 @@ pub struct Traits {
     pub merging: Merging,
     /// Whether it takes device times, and they may come.
     pub device_times: bool,
+    pub mpi_calls: bool,
     pub flushes: bool,
     pub is_third_party: bool,
 }
@@ -66,7 +67,7 @@ pub trait Tool: Sync {
 pub trait ToolThread: Send {
     fn begin_kernel(&mut self, kernel: &Kernel) -> u64;
     fn end_kernel(&mut self, kind: Kind, token: u64);
-    /// Returns the token of a fence.
+    /// Returns the token of a fence or an MPI call.
     fn event(&mut self, event: &Event) -> u64;
 
     fn admit(&mut self, _kernel: &mut Kernel) -> Verdict {
@@ -80,6 +81,8 @@ pub enum Event<'a> {
     SkipKernel(&'a Kernel<'a>),
     BeginFence(Label<'a>, Device),
     EndFence(u64),
+    BeginMpi(&'static MpiCall),
+    EndMpi(u64),
     PushRegion(Label<'a>),
     PopRegion,
     BeginCopy(&'a DeepCopy<'a>),
@@ -119,16 +122,21 @@ impl<C: Connector> Ours<C> {
             let device_times =
                 C::DEVICE_TIMES && start.device_times && connector.fencing() != Fencing::NONE;
             let extra = if device_times { FOR_DEVICE_TIMES } else { Recording::NONE };
+            let mut recording = connector.recording().union(extra);
+            if C::MPI_CALLS && recording.time {
+                recording.spans = recording.spans.with(&[Kind::Mpi]);
+            }
             let traits = Traits {
                 name: C::INFO.name.into(),
                 role: C::INFO.role,
                 fencing: connector.fencing(),
                 gating: connector.gating(),
-                recording: connector.recording().union(extra),
+                recording,
                 columns: connector.columns(),
                 nested: C::NESTED,
                 merging: C::MERGING,
                 device_times,
+                mpi_calls: C::MPI_CALLS,
                 flushes: C::FLUSHES,
                 is_third_party: false,
             };
@@ -214,6 +222,8 @@ impl<C: Connector> ToolThread for OurThread<C> {
             Event::SkipKernel(kernel) => tool.skip_kernel(thread, kernel),
             Event::BeginFence(label, device) => token = tool.begin_fence(thread, label, device),
             Event::EndFence(token) => tool.end_fence(thread, token),
+            Event::BeginMpi(call) => token = tool.begin_mpi(thread, call),
+            Event::EndMpi(token) => tool.end_mpi(thread, token),
             Event::PushRegion(label) => tool.push_region(thread, label),
             Event::PopRegion => tool.pop_region(thread),
             Event::BeginCopy(copy) => tool.begin_copy(thread, copy),

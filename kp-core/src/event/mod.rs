@@ -5,6 +5,7 @@ mod text;
 mod work;
 
 use std::cell::Cell;
+use std::ffi::CStr;
 
 pub use device::{Device, KOKKOS_3_4_INTERFACE};
 use kp_profile::Kind;
@@ -85,6 +86,13 @@ impl DeepCopy<'_> {
     }
 }
 
+pub struct MpiCall {
+    /// Such as `MPI_Allreduce`.
+    pub name: &'static CStr,
+    /// Whether it only asks if something has happened, as `MPI_Test` does.
+    pub is_poll: bool,
+}
+
 #[derive(Clone, Copy)]
 pub struct Section<'a> {
     /// Small, and used again once the section is destroyed.
@@ -131,6 +139,7 @@ pub enum Begin<'a> {
     Kernel(&'a Kernel<'a>),
     Region(Label<'a>),
     Copy(&'a DeepCopy<'a>),
+    Mpi(&'static MpiCall),
     /// A fence inside another is Kokkos's way of carrying out the outer one.
     Fence {
         label: Label<'a>,
@@ -146,6 +155,7 @@ impl Begin<'_> {
             Begin::Kernel(kernel) => kernel.kind,
             Begin::Region(_) => Kind::Region,
             Begin::Copy(_) => Kind::Copy,
+            Begin::Mpi(_) => Kind::Mpi,
             Begin::Fence { .. } => Kind::Fence,
         }
     }

@@ -14,8 +14,10 @@ use kp_profile::Kind;
 use super::hooks::{DeviceInfo, Hooks, Interface, Settings};
 use super::third_party::being_called;
 use super::{Entry, load};
-use crate::chain::{Event, Runtime, Thread};
-use crate::event::{Allocation, DeepCopy, DualView, DualViewAction, Label, SectionAction, Space};
+use crate::chain::{Event, MpiHooks, Runtime, Thread};
+use crate::event::{
+    Allocation, DeepCopy, DualView, DualViewAction, Label, MpiCall, SectionAction, Space,
+};
 use crate::os::threads::{Directory, Slot};
 use crate::os::{exceptions, guard, lock, stack};
 use crate::output::say;
@@ -261,4 +263,48 @@ event_hooks! {
         &Event::DualView(&DualView { action: DualViewAction::Modify, label: text(label), address, on_device })
     );
     declare_metadata(key: Text, value: Text) => |spans| spans.metadata(text(key), text(value));
+}
+
+pub(super) const MPI_HOOKS: MpiHooks = MpiHooks { begin: begin_mpi, end: end_mpi };
+
+/// As an event hook does, but what a third-party tool throws waits for the next of those.
+macro_rules! with_spans {
+    (|$spans:ident| $body:expr) => {
+        if let Some(slot) = THREADS.own_slot().or_else(slot_without_shortcut) {
+            slot.enter(
+                #[inline(always)]
+                |thread| match thread {
+                    Thread::Lone($spans) => $body,
+                    Thread::Chain($spans) => out_of_line(|| $body),
+                },
+            );
+        }
+    };
+}
+
+#[cold]
+#[inline(never)]
+fn slot_without_shortcut() -> Option<&'static Slot<Thread>> {
+    runtime()?.own_slot()
+}
+
+#[inline(never)]
+fn out_of_line(body: impl FnOnce()) {
+    body();
+}
+
+fn begin_mpi(call: &'static MpiCall, id: &mut u64) {
+    with_spans!(|spans| {
+        spans.frame = stack::pointer();
+        *id = spans.begin_mpi(call, from_ref(id).expose_provenance());
+    });
+}
+
+fn end_mpi(id: u64) {
+    if id != 0 {
+        with_spans!(|spans| {
+            spans.frame = stack::pointer();
+            spans.end(Kind::Mpi, id);
+        });
+    }
 }

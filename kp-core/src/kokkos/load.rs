@@ -6,13 +6,16 @@ use kp_launch::tools::{self, file_name};
 use kp_profile::text::quoted;
 
 use super::entry::{AddOn, Entry, SYMBOL};
+use super::head::MPI_HOOKS;
 use super::list;
 use super::third_party::ThirdParty;
-use crate::chain::{DeviceSource, Fences, Gating, Info, Loaded, Offer, Role, Start, Tool};
+use crate::chain::{
+    DeviceSource, Fences, Gating, Info, Loaded, MpiSource, Offer, Role, Start, Tool,
+};
 use crate::os::Library;
 use crate::os::library::{path_of, this_library_path};
 use crate::output::Run;
-use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES};
+use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES, MPI_TIMES};
 
 /// A stage's number is kept in a byte, and no use needs as many.
 const MAX_TOOLS: usize = 32;
@@ -45,7 +48,15 @@ pub fn start_tools(
     if load_seq == 0 && !entries.is_empty() {
         advise_of_missing_tools(run, &entries, &chain.seen);
     }
-    Loaded { tools: chain.tools, listed: chain.ours, device_source }
+    let times_mpi = chain.tools.iter().any(|tool| tool.traits().mpi_calls) && run.is_on(&MPI_TIMES);
+    let mpi_source = times_mpi.then(|| attached_mpi_source(run)).flatten();
+    Loaded { tools: chain.tools, listed: chain.ours, device_source, mpi_source }
+}
+
+fn attached_mpi_source(run: &'static Run) -> Option<&'static dyn MpiSource> {
+    let source = open_add_on::<dyn MpiSource>(tools::MPI_TIMES);
+    let source = source.map_err(|reason| run.advise(format!("no MPI times: {reason}.")));
+    source.inspect(|source| source.attach(run, MPI_HOOKS)).ok()
 }
 
 fn device_source(run: &Run) -> Offer {

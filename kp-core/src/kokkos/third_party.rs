@@ -59,6 +59,7 @@ impl ThirdParty {
             nested,
             merging,
             device_times,
+            mpi_calls: false,
             flushes,
             is_third_party,
         };

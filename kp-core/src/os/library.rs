@@ -115,8 +115,8 @@ fn is_cut_off(name: &OsStr) -> bool {
     check() == Some(true)
 }
 
-/// Visits the program, and each library that it has loaded.
-fn each_loaded(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
+/// Visits the program, and each library that it has loaded. Meanwhile none comes or goes.
+pub fn each_loaded(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
     unsafe extern "C" fn call(
         info: *mut libc::dl_phdr_info,
         _: usize,

@@ -24,8 +24,8 @@ pub(crate) mod worker;
 pub use clock::Clock;
 pub use file::OwnFile;
 pub use floats::with_default_floats;
-pub use guard::{catch, is_forked_child, uncancelled};
-pub use library::{Library, path_of, pin_this_library, this_library_path};
+pub use guard::{Errno, catch, is_forked_child, uncancelled};
+pub use library::{Library, each_loaded, path_of, pin_this_library, this_library_path};
 pub use signals::without_write_signals;
 pub use threads::this_thread;
 

@@ -174,6 +174,8 @@ pub const MPI_ROLL_CALL: Setting<bool> = Setting::new(
     "1",
     "Before merging, make sure through the output folder that every rank will take part. 0 where ranks share no folder.",
 );
+pub const MPI_TIMES: Setting<bool> =
+    Setting::new("KP_MPI_TIMES", "0", "Time the program's MPI calls. kp run sets it to 1.");
 pub const RUN_ID: Setting<String> = Setting::new(
     "KP_RUN_ID",
     "",
@@ -181,7 +183,7 @@ pub const RUN_ID: Setting<String> = Setting::new(
 );
 
 /// The settings that hold for every tool.
-pub const COMMON: [About; 9] = [
+pub const COMMON: &[About] = &[
     OUTPUT_DIR.about,
     PRINT.about,
     GLOBAL_FENCES.about,
@@ -190,6 +192,7 @@ pub const COMMON: [About; 9] = [
     SNAPSHOT_SECONDS.about,
     MPI.about,
     MPI_ROLL_CALL.about,
+    MPI_TIMES.about,
     RUN_ID.about,
 ];
 

@@ -104,6 +104,7 @@ impl ThreadRecorder {
             | Begin::Region(label)
             | Begin::Fence { label, .. } => self.node_for(begin.kind(), label),
             Begin::Copy(copy) => self.copy_node(copy),
+            Begin::Mpi(call) => self.node_for(Kind::Mpi, Label::lasting(call.name)),
         };
         if node.is_leaf {
             return Entered { node: self.enter_leaf(node), outer };

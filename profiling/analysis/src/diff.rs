@@ -170,7 +170,7 @@ impl Diff {
     pub fn new(old: Side, new: Side) -> Diff {
         let added = new.entries.keys().filter(|key| !old.entries.contains_key(*key));
         let keys = old.entries.keys().chain(added);
-        let mut unseen = vec![Kind::Copy, Kind::Fence, Kind::Section];
+        let mut unseen = vec![Kind::Copy, Kind::Fence, Kind::Mpi, Kind::Section];
         unseen.retain(|&kind| !old.can_record(kind) || !new.can_record(kind));
         let keys = keys.filter(|(kind, _)| !unseen.contains(kind));
         let compare = |key: &(Kind, String)| {

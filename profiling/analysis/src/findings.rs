@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::headline::{mean_volume, per_rank};
+use crate::waiting::Wait;
 use crate::{labels, machine, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::memory::{Amount, Site};
@@ -12,18 +13,19 @@ use kp_profile::{DEVICE_SECONDS, Kind, Node, NodeId, Summary};
 /// Calls or allocations on each rank from which on something is taken to be in a loop.
 const REPEATED: u64 = 100;
 /// The share of the run that a cost in time must reach.
-const MIN_PERCENT: f64 = 5.0;
+pub(crate) const MIN_PERCENT: f64 = 5.0;
 /// About what a launch costs: on a device, with host threads, and with neither.
 const LAUNCH_SECONDS: [f64; 3] = [10e-6, 2e-6, 0.1e-6];
 const MIN_IMBALANCE_PERCENT: f64 = 20.0;
 /// One interruption by the system can put a rank this far behind.
-const MIN_LAG_SECONDS: f64 = 0.02;
+pub(crate) const MIN_LAG_SECONDS: f64 = 0.02;
 const NAME_WIDTH: usize = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topic {
     Cores,
+    Waiting,
     Imbalance,
     ShortKernels,
     RepeatedCopies,
@@ -41,9 +43,11 @@ pub struct Finding {
 pub fn find(summary: &Summary) -> Vec<Finding> {
     let (ranks, volumes) = (summary.processes.max(1).into(), Volumes::of(summary));
     let evidence = Evidence { summary, ranks, volumes };
+    let wait = Wait::find(summary);
     let findings = [
         (Topic::Cores, machine::crowding(summary)),
-        (Topic::Imbalance, evidence.imbalance()),
+        (Topic::Waiting, wait.as_ref().map(Wait::text)),
+        (Topic::Imbalance, evidence.imbalance(wait.as_ref())),
         (Topic::ShortKernels, evidence.short_kernels()),
         (Topic::RepeatedCopies, evidence.repeated_copies()),
         (Topic::Reallocation, evidence.reallocation()),
@@ -67,7 +71,7 @@ struct Group<'a> {
     longest: &'a Node,
 }
 
-fn named(name: &str) -> String {
+pub(crate) fn named(name: &str) -> String {
     format!("\"{}\"", shorten::fit(&printable(name), NAME_WIDTH))
 }
 
@@ -97,7 +101,7 @@ impl Evidence<'_> {
         named(&self.summary.names[node.name])
     }
 
-    fn imbalance(&self) -> Option<String> {
+    fn imbalance(&self, wait: Option<&Wait>) -> Option<String> {
         let Summary { flat, processes, .. } = self.summary;
         let lag = |id: NodeId| flat.spread(id).max - flat.spread(id).mean(*processes);
         let (id, kernel) = (flat.tree.iter())
@@ -106,6 +110,10 @@ impl Evidence<'_> {
                 flat.spread(*id).imbalance_percent(*processes) >= MIN_IMBALANCE_PERCENT
             })
             .max_by(|a, b| lag(a.0).total_cmp(&lag(b.0)))?;
+        if wait.and_then(Wait::culprit).is_some_and(|it| (it.0, it.1) == (kernel.kind, kernel.name))
+        {
+            return None;
+        }
         let whole = self.summary.mean(self.summary.whole_seconds());
         let (spread, share) = (flat.spread(id), percent(lag(id), whole));
         // Snapshots are taken at different moments, which would pass for imbalance.

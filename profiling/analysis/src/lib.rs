@@ -9,3 +9,4 @@ mod labels;
 pub mod machine;
 pub mod shorten;
 pub mod terminal;
+pub mod waiting;

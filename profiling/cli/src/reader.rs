@@ -75,7 +75,7 @@ impl Files {
     ) -> ExitCode {
         let attempt = || -> Result<ExitCode> {
             let run = Run::joined(find_runs(&self.paths, None)?);
-            let mut summary = run.summarize(Views::FLAT_ALONE)?;
+            let mut summary = run.summarize(Views { classic: true, ..Views::FLAT_ALONE })?;
             // Adding up the files that it is given is all that such a program is for.
             if self.paths.len() >= run.members.len() {
                 summary.notes.retain(|note| Some(note) != run.guess().as_ref());

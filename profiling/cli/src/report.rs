@@ -65,12 +65,14 @@ enum View {
     TopDown,
     /// Each name's own time, and who called it
     BottomUp,
-    /// What the slowest rank adds
+    /// Who waits for whom, and what the slowest rank adds
     Ranks,
     /// Volume and bandwidth of deep copies
     Copies,
     /// The program's own fences
     Fences,
+    /// Each MPI function, wherever it was called
+    Mpi,
     /// Profiling sections
     Sections,
     /// Host code and waiting by function, idle threads, and the use of the machine
@@ -91,6 +93,7 @@ const PARTS: &[(View, Part)] = &[
     (View::Ranks, Part::Ranks),
     (View::Copies, Part::Copies),
     (View::Fences, Part::Fences),
+    (View::Mpi, Part::Mpi),
     (View::Sections, Part::Sections),
     (View::Host, Part::Host),
     (View::Memory, Part::Memory),
@@ -149,7 +152,7 @@ fn print_classic(args: &Args) -> Result<ExitCode> {
     let run = args.inputs.select()?;
     // A lone process leaves small names out before it draws its branches.
     let bottom_up_from_percent = Some(if run.members.len() == 1 { threshold } else { 0.0 });
-    let summary = run.summarize(Views { bottom_up_from_percent, ..Views::FLAT })?;
+    let summary = run.summarize(Views { bottom_up_from_percent, classic: true, ..Views::FLAT })?;
     to_stdout(|out| write_classic(out, &summary, threshold))?;
     Ok(ExitCode::SUCCESS)
 }

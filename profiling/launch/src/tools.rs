@@ -43,6 +43,8 @@ pub const ALL: [Tool; 21] = [
 
 /// The NAME of the library that gives device times. It is no tool: the first one loads it.
 pub const DEVICE_TIMES: &str = "device_times";
+/// Likewise, that of the library that times MPI calls.
+pub const MPI_TIMES: &str = "mpi_times";
 
 /// What kokkos-tools has also called a library: on each line a file without `.so`, and its NAME.
 /// The Makefile and CMake make the links.

@@ -25,6 +25,7 @@ impl Summary {
     pub fn tool_times(&self, kind: Kind) -> bool {
         match (self.first.tool.as_str(), kind) {
             _ if self.first.untimed => false,
+            (_, Kind::Mpi) => self.mpi.processes > 0,
             (FLAT_SOURCE, Kind::Copy | Kind::Fence | Kind::Section) => false,
             (STACK_SOURCE, Kind::Fence | Kind::Section) => false,
             // Upstream's stack left them out from 2023 to 2026.

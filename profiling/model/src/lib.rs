@@ -13,6 +13,7 @@ mod last_state;
 mod machine;
 pub mod memory;
 mod module;
+mod mpi;
 mod names;
 mod process;
 mod summary;
@@ -27,6 +28,7 @@ pub use last_state::{
 };
 pub use machine::{Crowd, Machine, MachineTotals, Usage};
 pub use module::{Module, base_name};
+pub use mpi::{MpiTimes, RankTime};
 pub use names::{NameId, Names, widen_hash};
 pub use process::{Ending, FLAT_SOURCE, OpenSpan, Process, Profile, STACK_SOURCE};
 pub use summary::{Summary, Totals, Views};

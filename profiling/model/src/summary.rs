@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::memory::Memory;
 use crate::view::invert;
 use crate::{
-    DeviceTotals, Ending, Kind, MachineTotals, Names, Process, Profile, Spread, Standstill, Tree,
-    View,
+    DeviceTotals, Ending, Kind, MachineTotals, MpiTimes, Names, Process, Profile, Spread,
+    Standstill, Tree, View,
 };
 
 /// How many processes that were left inside a region or kernel a summary describes one by one.
@@ -20,10 +20,13 @@ pub struct Views {
     pub flat: bool,
     /// Leaves out names below this share of a process's time. Use 0 if ranks will be merged.
     pub bottom_up_from_percent: Option<f64>,
+    /// For the layouts of kokkos-tools, which have no rows for MPI calls.
+    pub classic: bool,
 }
 
 impl Views {
-    pub const TOP_DOWN: Views = Views { top_down: true, flat: false, bottom_up_from_percent: None };
+    pub const TOP_DOWN: Views =
+        Views { top_down: true, flat: false, bottom_up_from_percent: None, classic: false };
     pub const FLAT: Views = Views { flat: true, ..Views::TOP_DOWN };
     pub const FLAT_ALONE: Views = Views { top_down: false, ..Views::FLAT };
     pub const ALL: Views = Views { bottom_up_from_percent: Some(0.0), ..Views::FLAT };
@@ -81,6 +84,9 @@ pub struct Summary {
     pub device: DeviceTotals,
     #[serde(default)]
     pub machine: MachineTotals,
+    /// Made with the flat view.
+    #[serde(default)]
+    pub mpi: MpiTimes,
     pub names: Names,
     pub top_down: View,
     /// One child of the root for each name and kind.
@@ -99,6 +105,9 @@ impl Summary {
         let Profile { process, names, mut tree, mut memory } = profile;
         let device =
             process.device.map(|used| DeviceTotals::apply(used, process.seconds, &mut tree));
+        if views.classic {
+            tree.hide_mpi();
+        }
         let rank = process.rank.unwrap_or(0);
         let totals = Totals::of(&tree);
         let bottom_up = views.bottom_up_from_percent.map_or_else(Tree::default, |percent| {
@@ -125,6 +134,7 @@ impl Summary {
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
             standstills: Vec::from_iter(Standstill::of(&process)),
             machine: MachineTotals::of(&process),
+            mpi: MpiTimes::of_one(&process, totals.kernel_seconds, &flat),
             first: process,
             device: device.unwrap_or_default(),
             totals,
@@ -150,6 +160,7 @@ impl Summary {
         self.flat.merge(&other.flat, &names);
         self.bottom_up.merge(&other.bottom_up, &names);
         self.memory.merge(&other.memory, &names, &nodes);
+        self.mpi.merge(other.mpi, &names);
         self.totals.add(other.totals);
         self.device.add(other.device);
         self.machine.add(other.machine);

@@ -238,6 +238,14 @@ impl Tree {
         self.index = ChildIndex::default();
     }
 
+    /// Makes fences of the MPI calls, so that their time stays with their parents.
+    pub(crate) fn hide_mpi(&mut self) {
+        for node in self.nodes.iter_mut().filter(|node| node.kind == Kind::Mpi) {
+            node.kind = Kind::Fence;
+        }
+        self.index = ChildIndex::default();
+    }
+
     pub fn counter_names(&self) -> impl Iterator<Item = &str> {
         self.counters.keys().map(String::as_str)
     }

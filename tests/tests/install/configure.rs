@@ -43,7 +43,10 @@ fn only_the_chosen_connectors_are_built() {
         plan.split_whitespace().filter_map(|word| word.strip_prefix("--package=")).collect();
     packages.sort_unstable();
     let always = ["kokkostools", "kp-cli", "kp-device-times", "kp-hwm"];
-    assert_eq!(packages, [&always[..], &["kp-kernel-timer", "kp-memory-usage"]].concat());
+    assert_eq!(
+        packages,
+        [&always[..], &["kp-kernel-timer", "kp-memory-usage", "kp-mpi-times"]].concat()
+    );
 
     let output = configure(&site, "-DKokkosTools_CONNECTORS=clock");
     assert_refused(&output, &["\"clock\"", "kernel_timer"]);

@@ -4,6 +4,7 @@ mod device;
 mod events;
 mod lttng;
 mod merge;
+mod mpi;
 mod odd;
 mod programs;
 mod reader;

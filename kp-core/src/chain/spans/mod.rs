@@ -15,7 +15,7 @@ use super::fences::ThreadFences;
 use super::sink::{ALL_STAGES, End, Shape, Sink};
 use super::{Event, Fences, Fencing};
 use crate::event::{
-    Allocation, Begin, DeepCopy, Device, Inside, Kernel, Label, Origin, SectionAction,
+    Allocation, Begin, DeepCopy, Device, Inside, Kernel, Label, MpiCall, Origin, SectionAction,
 };
 use crate::os::stack::Stack;
 
@@ -216,7 +216,19 @@ impl<S: Sink> Spans<S> {
         span.id
     }
 
-    /// Ends a kernel or a fence.
+    /// Returns 0 for a call inside another, as of MPI's own or of a tool that wraps it.
+    #[inline(always)]
+    pub fn begin_mpi(&mut self, call: &'static MpiCall, id_address: usize) -> u64 {
+        if self.has_launches() && self.is_inside_mpi() {
+            return 0;
+        }
+        self.last_id += 1;
+        let span = Span { id: self.last_id, id_address, ..Span::of(Kind::Mpi) };
+        self.push(Begin::Mpi(call), span, Shape::Any);
+        span.id
+    }
+
+    /// Ends a kernel, a fence or an MPI call.
     #[inline(always)]
     pub fn end(&mut self, kind: Kind, id: u64) {
         let Some(top) = self.stack.last().filter(|top| top.id == id && top.kind == kind) else {

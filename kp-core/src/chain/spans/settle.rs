@@ -44,6 +44,13 @@ impl<S: Sink> Spans<S> {
         while self.presence.launches.load(Relaxed) >= MAX_LAUNCHES && self.cut_top_launch() {}
     }
 
+    #[inline(never)]
+    pub(super) fn is_inside_mpi(&mut self) -> bool {
+        self.settle(None);
+        let mut innermost = self.stack.iter().rev().take(SPANS_TO_CHECK);
+        innermost.any(|span| span.kind == Kind::Mpi && span.is_open_launch())
+    }
+
     fn is_abandoned(
         &mut self,
         span: Span<S::Open>,
@@ -65,6 +72,8 @@ impl<S: Sink> Spans<S> {
             !span.kind.is_kernel() || !device.is_host() && device.back_end() != "HPX"
         };
         let cannot_be_inside = match next.filter(|_| depth + 1 == self.stack.len()) {
+            // MPI calls the program back, as for a reduction of its own.
+            _ if span.kind == Kind::Mpi => false,
             Some((Kind::Region, ..)) => runs_no_body(),
             Some((Kind::Copy, ..)) => !span.kind.is_kernel(),
             // A launch from inside another has a deeper frame.
@@ -160,7 +169,11 @@ impl<S: Sink> Spans<S> {
         let given_up = self.cut_short.len().saturating_sub(left_to_wait);
         for CutShort { kind, calls, .. } in self.cut_short.drain(..given_up) {
             self.context.run.warn("span with no end", || {
-                let what = if kind.is_kernel() { "kernel" } else { kind.as_str() };
+                let what = match kind {
+                    Kind::Mpi => "call",
+                    _ if kind.is_kernel() => "kernel",
+                    _ => kind.as_str(),
+                };
                 let name = named("", calls.first().map(|(node, _)| node.label.to_bytes()));
                 format!(
                     "a {what}{name} never ended, as when it throws; its time runs to a later event"
@@ -262,6 +275,10 @@ impl<S: Sink> Spans<S> {
         if self.has_launches() {
             self.frame = crate::os::stack::pointer();
             self.settle(None);
+        }
+        // `MPI_Finalize` may finalize Kokkos, and a thread may be cancelled while it waits.
+        if self.stack.last().is_some_and(|top| top.kind == Kind::Mpi) {
+            self.end_at(self.stack.len() - 1, None);
         }
         self.warn_of_abandoned(0);
         if let Some(&first) = self.stack.first() {

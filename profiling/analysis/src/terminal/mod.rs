@@ -3,6 +3,7 @@
 mod changes;
 mod host;
 mod memory;
+mod mpi;
 mod standstills;
 mod table;
 mod time;
@@ -33,6 +34,7 @@ pub enum Part {
     Standstills,
     Copies,
     Fences,
+    Mpi,
     Sections,
     Host,
     Memory,
@@ -138,6 +140,7 @@ impl<'a> Report<'a> {
             Part::Standstills => return self.standstills(limit).write(out, self.options.width),
             Part::Copies => (vec![self.routes(limit), self.copies(limit)], "copies"),
             Part::Fences => (vec![self.fences(limit)], "fences"),
+            Part::Mpi => (vec![self.mpi_calls(limit)], "MPI calls"),
             Part::Sections => (vec![self.sections(limit)], "sections"),
             Part::Memory => (self.memory(limit), "allocations"),
         };
@@ -162,6 +165,10 @@ impl<'a> Report<'a> {
         };
         if part == Part::Fences && summary.kokkos_hides_fences() {
             "This version of Kokkos does not report fences to tools.".into()
+        } else if part == Part::Mpi && !summary.tool_times(Kind::Mpi) {
+            "This profile has no MPI calls. They are timed with KP_MPI_TIMES=1, which kp run sets, \
+             unless MPI is linked statically."
+                .into()
         } else if !is_recorded {
             let tool = printable(&summary.first.tool);
             format!("The source of this profile ({tool}) records no {absent}.")
@@ -183,6 +190,7 @@ impl<'a> Report<'a> {
             let seconds = self.summary.top_down.tree.seconds_in(|kind| kind == wanted);
             percent(seconds, self.whole_seconds) >= 1.0
         };
+        tables.extend(matters(Kind::Mpi).then(|| self.mpi_calls(few)));
         tables.extend(matters(Kind::Copy).then(|| self.routes(few)));
         tables.extend(matters(Kind::Fence).then(|| self.fences(few)));
         let holders = if self.summary.first.untimed { self.limit(OVERVIEW_KERNELS) } else { few };

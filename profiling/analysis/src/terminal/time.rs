@@ -27,6 +27,16 @@ impl Report<'_> {
         self.flat("The program's fences", |kind| kind == Kind::Fence, &self.options.sort, limit)
     }
 
+    pub(super) fn mpi_calls(&self, limit: usize) -> Table {
+        let mut table = self.flat("MPI calls", |kind| kind == Kind::Mpi, &self.options.sort, limit);
+        // The rank that has most of this time is the one that waits longest.
+        for title in table.columns.iter_mut().filter(|title| *title == "slowest") {
+            *title = "most on".into();
+        }
+        table.columns.retain(|title| title != "kind");
+        table
+    }
+
     pub(super) fn ranks(&self, limit: usize) -> Vec<Table> {
         if !self.has_ranks() {
             return Vec::new();
@@ -36,7 +46,8 @@ impl Report<'_> {
         let cells = [duration(self.mean(seconds.sum))].into_iter().chain(self.spread(seconds));
         whole.rows.push(Row::new(cells, "run time"));
         let kinds = |kind: Kind| kind.is_kernel() || kind == Kind::Region;
-        vec![whole, self.flat("By time that the slowest rank adds", kinds, &Sort::Imbalance, limit)]
+        let added = self.flat("By time that the slowest rank adds", kinds, &Sort::Imbalance, limit);
+        [whole].into_iter().chain(self.waits(limit)).chain([added]).collect()
     }
 
     /// The rows of the flat view that are of the `wanted` kinds and pass the filter, in order.

@@ -35,7 +35,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// One row for each kernel, region, copy, fence and section
+    /// One row for each kernel, region, copy, fence, MPI call and section
     Csv,
     /// One row for each place in the call tree
     TreeCsv,

@@ -1,6 +1,7 @@
 //! The tables of one run: time by name, the spread over ranks, and memory.
 
 use kp_analysis::counters::{self, Counter};
+use kp_analysis::waiting;
 use kp_profile::copy::Volumes;
 use kp_profile::memory::{Amount, Peak, Site};
 use kp_profile::text::{percent, size};
@@ -14,11 +15,12 @@ const MAX_SITES: usize = 1000;
 pub type Wanted = fn(Kind) -> bool;
 
 /// The title of each table of names, and the kinds in it.
-pub const BY_KIND: [(&str, Wanted); 5] = [
+pub const BY_KIND: [(&str, Wanted); 6] = [
     ("Kernels", Kind::is_kernel),
     ("Regions", |kind| kind == Kind::Region),
     ("Copies", |kind| kind == Kind::Copy),
     ("Fences", |kind| kind == Kind::Fence),
+    ("MPI calls", |kind| kind == Kind::Mpi),
     ("Sections", |kind| kind == Kind::Section),
 ];
 
@@ -108,6 +110,10 @@ impl Tables<'_> {
             ("Slowest rank", Unit::Rank),
         ];
         let table = |&(title, wanted): &(&str, Wanted)| {
+            let mut columns = columns;
+            if wanted(Kind::Mpi) {
+                columns[5].0 = "Most on rank";
+            }
             let mut ids = self.longest_first(wanted);
             ids.sort_by(|&a, &b| lag(&flat.spread(b)).total_cmp(&lag(&flat.spread(a))));
             let rows = ids.into_iter().map(|id| {
@@ -122,7 +128,20 @@ impl Tables<'_> {
                 "Each bar runs from the fastest rank to the slowest, with a mark at the mean.";
             Table { sorted_by: 3, ..Table::new(title, note.into(), &columns, rows.collect()) }
         };
-        BY_KIND.iter().map(table).collect()
+        let mut tables: Vec<_> = BY_KIND.iter().map(table).collect();
+        tables.push(self.waits());
+        tables
+    }
+
+    fn waits(&mut self) -> Table {
+        let columns = ["In MPI", "In kernels", "The rest"].map(|title| (title, Unit::Seconds));
+        let rows = self.summary.mpi.ranks.iter().map(|time| {
+            let cells = [time.mpi_seconds, time.kernel_seconds, time.other_seconds()];
+            let name = self.names.intern(&format!("rank {}", time.rank));
+            (name, self.names.intern(""), cells.map(Some).into())
+        });
+        let note = "A rank that the others wait for has the least time in MPI.";
+        Table::new(waiting::title(self.summary), note.into(), &columns, rows.collect())
     }
 
     /// One table for each space, the largest first. `remark` adds to a table's note.

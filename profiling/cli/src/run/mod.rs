@@ -69,6 +69,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let ours = [
         (chain::OUTPUT_DIR, path::absolute(&job.folder)?.into()),
         ("KP_RUN_ID", job.id.clone().into()),
+        ("KP_MPI_TIMES", chain::variable("KP_MPI_TIMES").unwrap_or("1".into())),
         ("KP_PRINT", chain::variable("KP_PRINT").unwrap_or("0".into())),
     ];
     settings.extend(ours.map(|(name, value)| (name.into(), value)));

@@ -1,7 +1,7 @@
 // The data of the page, as ../data.rs writes it.
 
 type NameId = number;
-type Kind = "for" | "reduce" | "scan" | "single" | "region" | "copy";
+type Kind = "for" | "reduce" | "scan" | "single" | "region" | "copy" | "mpi";
 type Unit =
   | "seconds" | "bytes" | "bytesPerSecond" | "count" | "rank"
   | "percent" | "share" | "spread" | "change" | "changePercent";
