@@ -30,9 +30,11 @@ impl Instant {
         let seconds_per_tick = seconds / ticks.saturating_sub(clock.start_ticks()).max(1) as f64;
         let device = context.fences.device_times.get().and_then(|times| times.totals());
         let (fences, missed_fences) = context.fences.counts();
+        let left_out = context.run.left_out_seconds();
         let process = Process {
             metadata: lock(&context.metadata).clone(),
-            seconds: (seconds - context.run.left_out_seconds()).max(0.0),
+            started_unix_seconds: context.run.process.started_unix_seconds + left_out,
+            seconds: (seconds - left_out).max(0.0),
             high_water_kb: process::high_water_kb(),
             ending,
             fences,

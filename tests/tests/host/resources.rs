@@ -97,7 +97,7 @@ fn the_process_peak_in_the_usage_file_has_a_view_that_lived_for_a_millisecond() 
 fn a_counter_that_linux_has_given_up_is_not_read() {
     let tool = on_bad_disk(Tool::new(TIMER)).keeping_profiles().env("HAS_NO_TSC", "clocksource");
     let recorded = tool
-        .run(Script::new().each(0..20, |s, n| s.spin_kernel(&format!("k{n}"), 10)))
+        .run(Script::new().each(0..20, |s, n| s.spin_kernel(format!("k{n}"), 10)))
         .recorded(TIMER);
     // The system clock counts whole nanoseconds, which the counter's ticks are not.
     for (_, node) in recorded.tree.iter() {
