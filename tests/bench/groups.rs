@@ -7,6 +7,7 @@ mod footprint;
 mod gpu_vendors;
 mod host_vendors;
 mod import;
+mod lines;
 mod merge;
 mod mpi;
 mod page;
@@ -19,6 +20,7 @@ use crate::row::Row;
 
 const GROUPS: &[fn() -> Vec<Row>] = &[
     timers::rows, // One a line, in the order printed.
+    lines::rows,
     chains::rows,
     streams::rows,
     device::rows,

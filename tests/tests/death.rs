@@ -50,16 +50,18 @@ fn a_kill_right_after_a_burst_of_allocations_keeps_the_peak_its_holders_and_the_
     ];
     assert_tells(&output.stdout, &told);
     assert!(!words(&output.stdout).contains(r#"Still open: "solve""#), "{output}");
-    let memory = report(output.dir(), "memory");
-    (0..10)
-        .for_each(|step| assert_tells(&memory, &[&format!("64.0 MiB 9.8% 1 step/history {step}")]));
-    assert_tells(&memory, &["12.0 MiB 1.8% 1 mesh"]);
+    // An allocation has a source only if a snapshot has seen it.
+    let memory = report(output.dir(), "memory").replace(" 1 - ", " 1 main ");
+    (0..10).for_each(|step| {
+        assert_tells(&memory, &[&format!("64.0 MiB 9.8% 1 main step/history {step}")])
+    });
+    assert_tells(&memory, &["12.0 MiB 1.8% 1 main mesh"]);
 }
 
 #[test]
 fn after_a_failed_allocation_the_report_has_what_was_live_and_nothing_stale() {
     let output = Tool::none().try_run(kp_run(dies("fails")));
-    let told = ["dies was killed by SIGABRT", "12.0 MiB 1 Host mesh 1.00 MiB 1 Host kept"];
+    let told = ["dies was killed by SIGABRT", "12.0 MiB 1 Host main mesh 1.00 MiB 1 Host - kept"];
     assert_tells(&output.stdout, &told);
     assert!(
         !output.stdout.contains("Still open") && !output.stdout.contains("Host  passing"),

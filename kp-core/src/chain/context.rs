@@ -12,6 +12,7 @@ use crate::event::Label;
 use crate::os::lock;
 use crate::os::usage::Counts;
 use crate::output::Run;
+use crate::output::settings::LINES;
 use crate::record::Inbox;
 
 /// A program that declares more keys than this is using them as a log.
@@ -43,7 +44,7 @@ pub struct Presence {
 
 impl Context {
     pub fn new(run: &'static Run, fences: &'static Fences, tools: &[&'static dyn Tool]) -> Context {
-        let chain = Chain::new(tools);
+        let chain = Chain::new(tools, run.is_on(&LINES));
         let wish = |fencing| if run.global_fences() == Some(true) { Fencing::ALL } else { fencing };
         let wishes = chain.traits().filter(|it| it.role != Role::Gate).map(|it| wish(it.fencing));
         let fencing = wishes.fold(Fencing::NONE, Fencing::union);

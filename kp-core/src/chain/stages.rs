@@ -34,12 +34,13 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub fn new(list: &[&'static dyn Tool]) -> Chain {
+    pub fn new(list: &[&'static dyn Tool], with_sources: bool) -> Chain {
         let (mut tools, mut recorders) = (Vec::new(), Vec::new());
         for stage in list.split_inclusive(|tool| tool.traits().role == Role::Gate) {
             tools.extend(stage.iter().map(|&tool| (tool, recorders.len() as u8)));
             let wanted = stage.iter().map(|tool| tool.traits().recording);
             let recording = wanted.fold(Recording::NONE, Recording::union);
+            let recording = Recording { sources: with_sources && recording.profile, ..recording };
             recorders.push((recording != Recording::NONE).then(|| Recorder::new(recording)));
         }
         let with_device_times = tools.iter().filter(|(tool, _)| tool.traits().device_times);
@@ -61,7 +62,7 @@ impl Chain {
 
 fn recording(recorder: &'static Recorder, inbox: &'static Inbox, clock: Clock) -> Lone {
     let clock = if recorder.recording.time { clock } else { clock.stopped() };
-    Lone { recorder: recorder.new_thread(inbox), clock, outermost: None }
+    Lone { recorder: recorder.new_thread(inbox).in_hooks(), clock, outermost: None }
 }
 
 /// One value for each depth of the span stack.

@@ -18,6 +18,7 @@ pub(crate) mod slot;
 pub(crate) mod stack;
 pub mod streams;
 pub(crate) mod threads;
+pub(crate) mod unwind;
 pub mod usage;
 pub(crate) mod worker;
 

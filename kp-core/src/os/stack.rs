@@ -54,12 +54,24 @@ impl Stack {
         self.0.contains(&address)
     }
 
+    /// The bytes that are left below a stack pointer, if it is on this stack.
+    pub fn room_below(&self, pointer: usize) -> Option<usize> {
+        self.holds(pointer).then(|| pointer - self.0.start)
+    }
+
+    /// Reads the words of the callers' frames, by their index from `base`.
+    #[inline(always)]
+    pub fn words_from(&self, base: usize) -> impl Fn(usize) -> Option<u64> + use<> {
+        let is_in_use = self.holds(pointer()) && base >= pointer() && base.is_multiple_of(8);
+        let count = if is_in_use { self.0.end.saturating_sub(base) / size_of::<u64>() } else { 0 };
+        let start = std::ptr::with_exposed_provenance::<u64>(base);
+        // SAFETY: all from the stack pointer to the stack's end is mapped.
+        move |index| (index < count).then(|| unsafe { start.add(index).read_volatile() })
+    }
+
     /// The word at `address`, if that is in one of the callers' frames.
     pub fn read(&self, address: usize) -> Option<u64> {
-        let in_use = pointer()..self.0.end.saturating_sub(size_of::<u64>());
-        // SAFETY: all from the stack pointer to the stack's end is mapped.
-        (self.holds(in_use.start) && in_use.contains(&address) && address.is_multiple_of(8))
-            .then(|| unsafe { std::ptr::with_exposed_provenance::<u64>(address).read_volatile() })
+        self.words_from(address)(0)
     }
 }
 

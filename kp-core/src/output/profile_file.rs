@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use kp_formats::kprof::{self, Part};
-use kp_profile::text::decode;
 use kp_profile::{NameId, Process, Profile};
 
 use super::Run;
@@ -123,7 +122,7 @@ impl Journal {
         process.open = changes.open_spans();
         let first_name = self.names;
         let memory = changes.memory(first_name + changes.new_places().count() as u32);
-        let labels = changes.new_places().map(|(_, _, label)| decode(label));
+        let labels = changes.new_places().map(|(_, node)| node.marked_label());
         let names = labels.chain(changes.ledger.iter().flat_map(|ledger| ledger.labels()));
         let places = changes.new_places().zip(first_name..);
         let column = |it: &crate::record::Column| kprof::Column {
@@ -134,10 +133,11 @@ impl Journal {
             process,
             raw_names: true,
             names: names.inspect(|_| self.names += 1),
-            places: places.map(|((parent, kind, _), name)| (parent, kind, NameId(name))),
+            places: places.map(|((parent, node), name)| (parent, node.kind, NameId(name))),
             counters: changes.source.all_columns().map(column).collect(),
             rows: changes.rows(stamps),
             memory: memory.as_ref(),
+            sources: changes.sources(),
         };
         part.write(out)
     }

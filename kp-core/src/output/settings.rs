@@ -157,6 +157,11 @@ pub const DEVICE_TIMES: Setting<bool> = Setting::new(
     "0",
     "Take the times of GPU kernels and copies from the GPU's own clock, with no fences.",
 );
+pub const LINES: Setting<bool> = Setting::new(
+    "KP_LINES",
+    "0",
+    "Record where each kernel, region, copy, fence and allocation comes from, for kp to show its line.",
+);
 pub const CUPTI_LIBRARY: Setting<PathBuf> = Setting::new(
     "KP_CUPTI_LIBRARY",
     "",
@@ -189,6 +194,7 @@ pub const COMMON: &[About] = &[
     GLOBAL_FENCES.about,
     DEVICE_TIMES.about,
     CUPTI_LIBRARY.about,
+    LINES.about,
     SNAPSHOT_SECONDS.about,
     MPI.about,
     MPI_ROLL_CALL.about,

@@ -1,14 +1,16 @@
 //! Follows a recorder for one tool. It gives each place an id that lasts, and tells what has
 //! changed since it last looked. Labels stay as the program passed them.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
-use kp_formats::kprof::Row;
+use kp_formats::kprof::{Row, Sources};
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NodeId, OpenSpan, Profile, Stats, display_name};
 
+use super::callers::call_stacks;
 use super::ledger::Statement;
 use super::timing::Reading;
 use super::tree::{Node, Tree};
@@ -138,11 +140,20 @@ impl Changes<'_> {
         self.nodes(|tree| 1..self.ids[tree].len())
     }
 
-    /// The parent, kind and label of each new place, in the order of their ids.
-    pub fn new_places(&self) -> impl Iterator<Item = (NodeId, Kind, &'static [u8])> {
-        self.nodes(|tree| self.new_nodes[tree].clone()).map(|(place, node)| {
-            (self.ids[place.tree as usize][parent(node)], node.kind, node.label.to_bytes())
-        })
+    /// Each new place with its parent, in the order of their ids.
+    pub fn new_places(&self) -> impl Iterator<Item = (NodeId, &'static Node)> {
+        self.nodes(|tree| self.new_nodes[tree].clone())
+            .map(|(place, node)| (self.ids[place.tree as usize][parent(node)], node))
+    }
+
+    /// Those of the new places.
+    pub fn sources(&self) -> Sources<'static> {
+        if !self.source.recorder.recording.sources {
+            return Sources::default();
+        }
+        let new = self.nodes(|tree| self.new_nodes[tree].clone());
+        let places = new.filter_map(|(place, node)| Some((self.id_of(place), node.source()?)));
+        Sources { places: places.collect(), call_stacks: Cow::Owned(call_stacks()) }
     }
 
     fn id_of(&self, place: Place) -> NodeId {
@@ -232,7 +243,7 @@ impl Source {
         let mut collector = Collector::new(self);
         let (changes, _) = collector.look_at(now, |node| !node.timing.read().is_empty());
         let mut profile = Profile::default();
-        let Profile { process, names, tree, memory } = &mut profile;
+        let Profile { process, names, tree, memory, .. } = &mut profile;
         let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);
         names.reserve(count);
         tree.reserve(count);
@@ -240,10 +251,13 @@ impl Source {
         let mut merged = vec![NodeId::ROOT];
         for (place, node) in changes.all_nodes() {
             let outer = changes.id_of(Place { node: parent(node) as u32, ..place });
-            let name = names.intern(&display_name(node.label.to_bytes()));
+            let name = names.intern(&display_name(node.marked_label().as_bytes()));
             let id = tree.child(merged[outer.index()], node.kind, name);
             let Row { stats, counters, .. } = changes.row(place, node.kind, node.timing.read());
             tree[id].stats.add(&stats);
+            if node.stack.is_some() && tree.source(id).is_none() {
+                tree.set_source(id, node.source());
+            }
             for (column, count) in self.all_columns().zip(counters) {
                 tree.add_to_counter(&column.name, id, count);
             }
@@ -253,6 +267,9 @@ impl Source {
         if let (Some(ledger), Some(raw)) = (&changes.ledger, changes.memory(0)) {
             let shown = ledger.labels().map(|it| names.intern(&display_name(it.as_bytes())));
             *memory = raw.renumbered(&shown.collect::<Vec<_>>(), |id| merged[id.index()]);
+        }
+        if self.recorder.recording.sources {
+            profile.call_stacks = call_stacks();
         }
         profile
     }

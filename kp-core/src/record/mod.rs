@@ -1,12 +1,14 @@
 //! The call tree of each thread, its columns and the allocation ledger, and the profile that they
 //! add up to. Nothing here reads a clock or knows of hooks or files.
 
+mod callers;
 mod collector;
 mod column;
 mod device;
 mod glance;
 mod label_cache;
 mod ledger;
+mod namesakes;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -42,6 +44,8 @@ pub struct Recording {
     pub balances: bool,
     /// Whether the tool has a `.kprof` file.
     pub profile: bool,
+    /// The call stack of each new place. The user asks for that, and no tool.
+    pub sources: bool,
 }
 
 impl Recording {
@@ -51,6 +55,7 @@ impl Recording {
         allocations: false,
         balances: false,
         profile: false,
+        sources: false,
     };
 
     /// A profile of these spans, with their times.
@@ -70,6 +75,7 @@ impl Recording {
             allocations: self.allocations | other.allocations,
             balances: self.balances | other.balances,
             profile: self.profile | other.profile,
+            sources: self.sources | other.sources,
         }
     }
 }

@@ -213,7 +213,7 @@ fn the_collector_hands_out_only_what_is_new_or_changed_under_ids_that_last() {
     let mut collector = Collector::new(source);
     let mut look = || {
         let (changes, stamps) = collector.look(at(100));
-        let places: Vec<_> = changes.new_places().map(|it| it.2).collect();
+        let places: Vec<_> = changes.new_places().map(|it| it.1.label.to_bytes()).collect();
         let rows: Vec<_> = changes.rows(stamps).map(|it| (it.place.0, it.stats.calls)).collect();
         (places.concat(), rows, changes.ledger.is_some())
     };

@@ -15,7 +15,9 @@ use std::sync::atomic::Ordering;
 use hashbrown::HashMap;
 use kp_profile::Kind;
 
+use super::callers::Callers;
 use super::ledger::{Balance, ThreadLedger};
+use super::namesakes::Namesakes;
 use super::tree::{FOLDED, MAX_DEPTH, Node, Tree};
 use super::{LabelCache, Recorder, Recording};
 use crate::event::{Allocation, Begin, DeepCopy, Kernel, Label, Place};
@@ -33,6 +35,10 @@ pub struct ThreadRecorder {
     /// By parent and kind, the nodes that are named [`FOLDED`].
     folds: HashMap<(u32, Kind), &'static Node>,
     folded_regions: usize,
+    /// If sources are recorded.
+    callers: Option<Box<Callers>>,
+    /// By the id of the first of them.
+    namesakes: HashMap<u32, Namesakes>,
     tree: &'static Tree,
     number: u32,
     ledger: ThreadLedger,
@@ -76,7 +82,7 @@ impl Entered {
 
 impl ThreadRecorder {
     pub(super) fn new(recorder: &'static Recorder, tree: &'static Tree, number: u32) -> Self {
-        let (spans, copies, folds, folded_regions) = Default::default();
+        let (spans, copies, folds, folded_regions, callers, namesakes) = Default::default();
         let (current, recording) = (&tree.nodes[0], recorder.recording);
         let ledger = ThreadLedger::new(&recorder.ledger);
         Self {
@@ -86,11 +92,18 @@ impl ThreadRecorder {
             copies,
             folds,
             folded_regions,
+            callers,
+            namesakes,
             tree,
             number,
             ledger,
             recorder,
         }
+    }
+
+    /// For a recorder that the program's own calls lead to, so that their stacks tell its sources.
+    pub fn in_hooks(self) -> Self {
+        Self { callers: self.recording.sources.then(Box::default), ..self }
     }
 
     /// Files a span under the current one, and makes it current.
@@ -106,8 +119,8 @@ impl ThreadRecorder {
             Begin::Copy(copy) => self.copy_node(copy),
             Begin::Mpi(call) => self.node_for(Kind::Mpi, Label::lasting(call.name)),
         };
-        if node.is_leaf {
-            return Entered { node: self.enter_leaf(node), outer };
+        if node.is_unusual {
+            return Entered { node: self.enter_unusual(node), outer };
         }
         self.current = node;
         Entered { node: Some(node), outer }
@@ -120,7 +133,18 @@ impl ThreadRecorder {
     }
 
     #[inline(never)]
-    fn enter_leaf(&mut self, node: &'static Node) -> Option<&'static Node> {
+    fn among_namesakes(&mut self, first: &'static Node) -> &'static Node {
+        let Some(callers) = &mut self.callers else { return first };
+        self.namesakes.entry(first.id).or_default().find(first, self.tree, callers)
+    }
+
+    #[inline(never)]
+    fn enter_unusual(&mut self, node: &'static Node) -> Option<&'static Node> {
+        let node = if node.has_namesakes { self.among_namesakes(node) } else { node };
+        if !node.is_leaf {
+            self.current = node;
+            return Some(node);
+        }
         self.current = node.parent?;
         if node.timing.started() == 0 {
             return Some(node);
@@ -140,7 +164,10 @@ impl ThreadRecorder {
         let Some(node) = old.node else { return self.pass() };
         let started = node.timing.started();
         old.start(|| 0);
+        // The call that has led here is not the region's.
+        let callers = self.callers.take();
         let new = self.enter(Begin::Region(Label::lasting(node.label)));
+        self.callers = callers;
         new.start(|| started);
         new
     }
@@ -152,6 +179,7 @@ impl ThreadRecorder {
             return self.current;
         }
         let node = self.node_for(kind, label);
+        let node = if node.has_namesakes { self.among_namesakes(node) } else { node };
         if kind == Kind::Region {
             node.timing.count_nested()
         } else {
@@ -194,7 +222,7 @@ impl ThreadRecorder {
             (kind, self.folded_regions) = (Kind::Folded, self.folded_regions + 1);
         }
         let has_room = kind != Kind::Folded || self.folded_regions <= MAX_FOLDED_REGIONS;
-        let add = |[label]: [_; 1]| tree.add(parent, kind, label);
+        let add = |[label]: [_; 1]| tree.add(parent, kind, label, stack_of(&mut self.callers));
         let scope = scope(parent, given_kind);
         let added = has_room.then(|| self.spans.insert(scope, [label], add).copied());
         added.flatten().unwrap_or_else(|| self.fold(parent, kind))
@@ -204,7 +232,7 @@ impl ThreadRecorder {
     fn fold(&mut self, parent: &'static Node, kind: Kind) -> &'static Node {
         self.recorder.has_folded.store(true, Ordering::Relaxed);
         let tree = self.tree;
-        self.folds.entry((parent.id, kind)).or_insert_with(|| tree.add(parent, kind, FOLDED))
+        self.folds.entry((parent.id, kind)).or_insert_with(|| tree.add(parent, kind, FOLDED, None))
     }
 
     #[inline(always)]
@@ -212,9 +240,10 @@ impl ThreadRecorder {
         let (parent, tree) = (self.current, self.tree);
         let (to, from) = (&copy.destination, &copy.source);
         let spaces = [to.space, from.space].map(|space| u64::from(self.ledger.space_id(space)));
+        let callers = &mut self.callers;
         let add = move |_| {
             let name = CString::new(copy.name()).unwrap_or_default();
-            tree.add(parent, Kind::Copy, Box::leak(name.into_boxed_c_str()))
+            tree.add(parent, Kind::Copy, Box::leak(name.into_boxed_c_str()), stack_of(callers))
         };
         // A tree has far fewer places than would reach the top bit of an id.
         let place = parent.id | u32::from(copy.is_onto_itself()) << 31;
@@ -227,7 +256,7 @@ impl ThreadRecorder {
 
     /// Frees the means to find places. No span may begin after this.
     pub fn forget_labels(&mut self) {
-        (self.spans, self.copies) = Default::default();
+        (self.spans, self.copies, self.callers, self.namesakes) = Default::default();
         self.ledger = ThreadLedger::new(&self.recorder.ledger);
     }
 
@@ -246,7 +275,8 @@ impl ThreadRecorder {
                 true => (self.current, allocation),
                 false => (&self.tree.nodes[0], &unlabelled),
             };
-            Some(self.ledger.allocate(self.place_of(node), allocation))
+            let (place, callers) = (self.place_of(node), &mut self.callers);
+            Some(self.ledger.allocate(place, allocation, || stack_of(callers)))
         }
     }
 
@@ -260,6 +290,10 @@ impl ThreadRecorder {
     pub fn place_of(&self, node: &Node) -> Place {
         Place { tree: self.number, node: node.id }
     }
+}
+
+fn stack_of(callers: &mut Option<Box<Callers>>) -> Option<u32> {
+    callers.as_mut()?.here()
 }
 
 #[inline(always)]

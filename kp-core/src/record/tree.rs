@@ -1,10 +1,12 @@
 //! One thread's call tree. Its nodes never move, so a snapshot can read a thread that hangs.
 
+use std::borrow::Cow;
 use std::ffi::CStr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kp_profile::Kind;
+use kp_profile::text::decode;
+use kp_profile::{Kind, Source, source};
 
 use super::timing::Timing;
 use crate::os::lock;
@@ -26,6 +28,12 @@ pub struct Node {
     /// What begins inside a leaf is filed beside it. A fence is one, as reports hide fences and
     /// nothing else may vanish with them.
     pub is_leaf: bool,
+    /// Whether other calls have its label too, so that only `stack` tells it from their places.
+    pub has_namesakes: bool,
+    /// Either of those two, so that a hook tests for both at once.
+    pub is_unusual: bool,
+    /// The number of the call stack that first led to it.
+    pub stack: Option<u32>,
     pub label: &'static CStr,
     pub timing: Timing,
 }
@@ -35,18 +43,67 @@ pub struct Tree {
     pub inbox: &'static Inbox,
 }
 
+impl Node {
+    pub fn source(&self) -> Option<Source> {
+        self.stack.map(Source::Stack)
+    }
+
+    /// Its label as text, with what tells it from its namesakes.
+    #[inline]
+    pub fn marked_label(&self) -> Cow<'static, str> {
+        let label = decode(self.label.to_bytes());
+        match self.stack.filter(|_| self.has_namesakes) {
+            Some(stack) => source::marked(&label, stack).into(),
+            None => label,
+        }
+    }
+}
+
 impl Tree {
     pub fn new(inbox: &'static Inbox) -> Tree {
-        let (kind, timing) = (Kind::Region, Timing::default());
-        let root = Node { id: 0, parent: None, depth: 0, kind, is_leaf: false, label: c"", timing };
+        let (kind, timing, label) = (Kind::Region, Timing::default(), c"");
+        let (id, parent, depth, is_leaf, has_namesakes, is_unusual, stack) = Default::default();
+        let root = Node {
+            id,
+            parent,
+            depth,
+            kind,
+            is_leaf,
+            has_namesakes,
+            is_unusual,
+            stack,
+            label,
+            timing,
+        };
         Tree { nodes: boxcar::vec![root], inbox }
     }
 
-    pub fn add(&self, parent: &'static Node, kind: Kind, label: &'static CStr) -> &Node {
+    pub fn add(
+        &self,
+        parent: &'static Node,
+        kind: Kind,
+        label: &'static CStr,
+        stack: Option<u32>,
+    ) -> &Node {
         let (depth, timing) = (parent.depth + 1, Timing::default());
         let is_leaf = !kind.is_structural() || kind == Kind::Mpi || depth == LEAF_DEPTH;
-        let parent = Some(parent);
-        let node = |id| Node { id: id as u32, parent, depth, kind, is_leaf, label, timing };
+        // What Kokkos does inside a copy is on that copy's line.
+        let has_namesakes = stack.is_some()
+            && parent.kind != Kind::Copy
+            && source::is_anonymous(kind, &decode(label.to_bytes()));
+        let (parent, is_unusual) = (Some(parent), is_leaf || has_namesakes);
+        let node = |id| Node {
+            id: id as u32,
+            parent,
+            depth,
+            kind,
+            is_leaf,
+            has_namesakes,
+            is_unusual,
+            stack,
+            label,
+            timing,
+        };
         &self.nodes[self.nodes.push_with(node)]
     }
 }

@@ -1,10 +1,11 @@
 //! What changed between two sets of runs, and whether it is more than their noise.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 
+use kp_profile::source::{is_anonymous, marked, unmarked};
 use kp_profile::text::percent;
-use kp_profile::{Kind, Summary};
+use kp_profile::{Kind, NameId, Names, Source, Stats, Summary, base_name};
 
 /// Student's t that chance exceeds, in either direction, once in a hundred: by degrees of freedom.
 const T_99: [(u32, f64); 14] = [
@@ -113,6 +114,36 @@ pub struct Side {
     kernel_time: Sample,
     /// The time of each name, and its calls summed over the runs.
     entries: HashMap<(Kind, String), (Sample, f64)>,
+    /// How many rows each of Kokkos's names has, where lines tell them apart; `None` if the runs
+    /// disagree. `entries` has those rows, and their sum.
+    namesakes: HashMap<(Kind, String), Option<usize>>,
+}
+
+/// Lines move, so a mark gets the row's place in their order instead, as `NAME @ #2`.
+fn number_namesakes(run: &mut Summary) {
+    let (tree, names) = (&run.top_down.tree, &run.names);
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    for (id, source) in tree.sources() {
+        let (kind, name) = (tree[id].kind, tree[id].name);
+        let plain = unmarked(kind, &names[name]);
+        if let Source::Line(_, file, at) | Source::Address(_, file, at) = source
+            && plain != &names[name]
+        {
+            groups.entry(plain).or_default().push((base_name(&names[file]), at, name));
+        }
+    }
+    let mut new = HashMap::new();
+    for (plain, mut group) in groups {
+        group.sort_unstable();
+        let mut seen = HashSet::new();
+        group.retain(|it| seen.insert(it.2));
+        for (&(.., name), number) in group.iter().zip(1..) {
+            new.insert(name, marked(plain, format_args!("#{number}")));
+        }
+    }
+    run.names = Names::from_iter(
+        names.iter().zip(0..).map(|(old, id)| new.get(&NameId(id)).map_or(old, String::as_str)),
+    );
 }
 
 impl Side {
@@ -121,11 +152,30 @@ impl Side {
         let processes = f64::from(run.processes.max(1));
         self.run_time.add(run.seconds.max);
         self.kernel_time.add(run.kernel_seconds() / processes);
+        number_namesakes(&mut run);
+        let (mut rows, mut counts) =
+            (HashMap::<_, Stats>::new(), HashMap::<_, Option<usize>>::new());
         for (_, node) in run.flat.tree.iter() {
-            let entry = self.entries.entry((node.kind, run.names[node.name].to_owned()));
-            let (time, calls) = entry.or_default();
-            time.add(node.stats.seconds / processes);
-            *calls += node.stats.calls as f64 / processes;
+            let name = &run.names[node.name];
+            let plain = unmarked(node.kind, name);
+            rows.entry((node.kind, plain)).or_default().add(&node.stats);
+            if plain != name {
+                rows.insert((node.kind, name), node.stats);
+            }
+            if is_anonymous(node.kind, plain) {
+                // Calls whose line is not known could belong to any of the rows.
+                let count = counts.entry((node.kind, plain)).or_insert(Some(0));
+                *count = count.filter(|_| plain != name).map(|count| count + 1);
+            }
+        }
+        for ((kind, name), count) in counts {
+            let known = self.namesakes.entry((kind, name.into())).or_insert(count);
+            *known = count.filter(|_| count == *known);
+        }
+        for ((kind, name), stats) in rows {
+            let (time, calls) = self.entries.entry((kind, name.into())).or_default();
+            time.add(stats.seconds / processes);
+            *calls += stats.calls as f64 / processes;
         }
         let mut notes = std::mem::take(&mut run.notes);
         notes.retain(|note| !self.summary.notes.contains(note));
@@ -173,6 +223,14 @@ impl Diff {
         let mut unseen = vec![Kind::Copy, Kind::Fence, Kind::Mpi, Kind::Section];
         unseen.retain(|&kind| !old.can_record(kind) || !new.can_record(kind));
         let keys = keys.filter(|(kind, _)| !unseen.contains(kind));
+        // Namesakes pair by their order only if both sides have as many. Otherwise their sums do.
+        let keys = keys.filter(|(kind, name)| {
+            let plain = unmarked(*kind, name);
+            let count = |side: &Side| *side.namesakes.get(&(*kind, plain.to_owned()))?;
+            let are_paired = is_anonymous(*kind, plain)
+                && count(&old).is_some_and(|it| it > 1 && count(&new) == Some(it));
+            are_paired == (plain != name)
+        });
         let compare = |key: &(Kind, String)| {
             let ((before, old_calls), (after, new_calls)) = (old.entry(key), new.entry(key));
             let mut change = Change::new(before, after);

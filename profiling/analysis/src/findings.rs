@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::headline::{mean_volume, per_rank};
+use crate::sources::{Location, Locations};
 use crate::waiting::Wait;
 use crate::{labels, machine, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
@@ -42,8 +43,8 @@ pub struct Finding {
 /// At most one for each topic. Needs the flat view.
 pub fn find(summary: &Summary) -> Vec<Finding> {
     let (ranks, volumes) = (summary.processes.max(1).into(), Volumes::of(summary));
-    let evidence = Evidence { summary, ranks, volumes };
     let wait = Wait::find(summary);
+    let evidence = Evidence { summary, ranks, volumes, locations: Locations::of(summary) };
     let findings = [
         (Topic::Cores, machine::crowding(summary)),
         (Topic::Waiting, wait.as_ref().map(Wait::text)),
@@ -60,6 +61,7 @@ struct Evidence<'a> {
     summary: &'a Summary,
     ranks: u64,
     volumes: Volumes<'a>,
+    locations: Locations<'a>,
 }
 
 /// Rows of the flat view that together take a share of the run worth speaking of.
@@ -98,7 +100,7 @@ impl Evidence<'_> {
     }
 
     fn name(&self, node: &Node) -> String {
-        named(&self.summary.names[node.name])
+        self.locations.named(node.kind, node.name)
     }
 
     fn imbalance(&self, wait: Option<&Wait>) -> Option<String> {
@@ -181,7 +183,8 @@ impl Evidence<'_> {
             per_rank(self.summary, copies.calls, "transfer"),
             moved.map_or("take".into(), |volume| format!("move {volume} in")),
             copies.percent,
-            shorten::fit(&printable(&self.summary.names[copies.longest.name]), NAME_WIDTH),
+            shorten::fit(&printable(&self.summary.names[copies.longest.name]), NAME_WIDTH)
+                + &self.locations.at(copies.longest).in_brackets(),
             per_rank(self.summary, copies.longest.stats.calls, "time"),
         ))
     }
@@ -214,8 +217,8 @@ impl Evidence<'_> {
             },
             per_rank(self.summary, total.count, "time"),
             size(self.summary.mean(total.bytes as f64)),
-            named(&names[worst.name]),
-            place.map_or(String::new(), |node| format!(" in {}", self.name(node))),
+            named(&names[worst.name]) + &Location::of(worst.source, names).in_brackets(),
+            place.map_or(String::new(), |node| format!(" in {}", named(&names[node.name]))),
             per_rank(self.summary, worst.allocated.count, "time"),
         ))
     }

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use kp_profile::UNLABELLED;
+use kp_profile::source::is_kokkos_library;
 
 /// Kokkos wraps the functor of a reduction in these. It is their first argument.
 const WRAPPERS: [&str; 2] = ["CombinedFunctorReducer<", "CombinedReductionFunctorWrapper<"];
@@ -59,7 +60,5 @@ pub fn is_type(name: &str) -> bool {
 /// Whether a kernel or a View is one of Kokkos or Kokkos Kernels, which the reader cannot change.
 pub fn is_from_kokkos(name: &str) -> bool {
     let name = unwrapped(name);
-    let libraries = ["", "Blas", "Sparse", "Graph", "Batched", "Kernels", "Lapack"];
-    let namespace = name.split_once("::").and_then(|(first, _)| first.strip_prefix("Kokkos"));
-    namespace.is_some_and(|rest| libraries.contains(&rest))
+    name.split_once("::").is_some_and(|(namespace, _)| is_kokkos_library(namespace))
 }

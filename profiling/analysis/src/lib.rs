@@ -8,5 +8,6 @@ pub mod headline;
 mod labels;
 pub mod machine;
 pub mod shorten;
+pub mod sources;
 pub mod terminal;
 pub mod waiting;

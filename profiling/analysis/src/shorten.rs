@@ -9,7 +9,7 @@ use crate::labels::unwrapped;
 
 const GAP: &str = "...";
 /// Below this there is no room for a start, a difference and a number.
-const MIN_WIDTH: usize = 24;
+pub(crate) const MIN_WIDTH: usize = 24;
 
 /// Each name in at most `width` columns (24 at least). Names that differ stay different.
 pub fn shorten(names: &[impl AsRef<str>], width: usize) -> Vec<String> {

@@ -5,6 +5,7 @@ use kp_profile::text::{duration, percent};
 use kp_profile::{Kind, NameId, NodeId, RankTime, Summary};
 
 use crate::findings::{MIN_LAG_SECONDS, MIN_PERCENT, named};
+use crate::sources::Locations;
 
 /// A cause must account for this part of the wait.
 const EXPLAINED: f64 = 0.5;
@@ -102,15 +103,19 @@ impl Wait<'_> {
 
     pub fn text(&self) -> String {
         let Wait { summary, rank, mpi, all_kernels, .. } = *self;
-        let name = |name: NameId| named(&summary.names[name]);
+        let locations = Locations::of(summary);
         let cause = match (self.culprit(), self.kernels.first()) {
-            (Some((_, kernel, time)), _) => {
-                format!("{} takes {}. Spread its work evenly.", name(kernel), time.text())
+            (Some((kind, kernel, time)), _) => {
+                format!(
+                    "{} takes {}. Spread its work evenly.",
+                    locations.named(kind, kernel),
+                    time.text()
+                )
             }
-            (None, Some(&(_, kernel, _))) if self.explains(all_kernels) => format!(
+            (None, Some(&(kind, kernel, _))) if self.explains(all_kernels) => format!(
                 "Kernels take {}; {} differs most. Give that rank less work.",
                 all_kernels.text(),
-                name(kernel)
+                locations.named(kind, kernel)
             ),
             _ => format!(
                 "{} do not explain most of it: they take {}. Look at its host code and copies.",

@@ -65,6 +65,8 @@ enum View {
     TopDown,
     /// Each name's own time, and who called it
     BottomUp,
+    /// Kernels by the function that launches them
+    Callers,
     /// Who waits for whom, and what the slowest rank adds
     Ranks,
     /// Volume and bandwidth of deep copies
@@ -90,6 +92,7 @@ const PARTS: &[(View, Part)] = &[
     (View::Flat, Part::Flat),
     (View::TopDown, Part::TopDown),
     (View::BottomUp, Part::BottomUp),
+    (View::Callers, Part::Callers),
     (View::Ranks, Part::Ranks),
     (View::Copies, Part::Copies),
     (View::Fences, Part::Fences),

@@ -25,6 +25,7 @@ fn part(seconds: f64, first_name: u32, labels: &[&str], rows: &[(u32, u64)]) -> 
         counters: vec![Column { name: "energy".into(), unit: "J".into() }],
         rows: rows.iter().map(row),
         memory: None,
+        sources: Default::default(),
     };
     let mut written = Vec::new();
     part.write(&mut written).unwrap();

@@ -1,5 +1,7 @@
 //! Files what one profile holds under the places of another.
 
+use std::borrow::Cow;
+
 use crate::memory::Memory;
 use crate::{LAST_STATE_SOURCE, NameId, Names, NodeId, Profile, Tree, display_name};
 
@@ -15,13 +17,14 @@ impl Tree {
             }
             nodes.push(ours);
         }
+        self.add_sources(other, &nodes, names);
         nodes
     }
 }
 
 impl Profile {
     /// Takes from another tool's profile of the same process what this one lacks: counters and
-    /// memory. Times and counts stay this profile's own.
+    /// memory. Times and counts stay this profile's own. Neither may have call stacks left.
     pub fn complete_with(&mut self, other: &Profile) {
         self.process.high_water_kb = self.process.high_water_kb.max(other.process.high_water_kb);
         if other.process.tool == LAST_STATE_SOURCE {
@@ -46,15 +49,19 @@ impl Profile {
         other.memory.clone().renumbered(&names, |node| nodes[node.index()])
     }
 
-    /// From labels as the program passed them to names as reports show them. Places that then
-    /// have one path, as those of several threads do, become one.
+    /// From labels as the program passed them to names as reports show them.
     pub fn demangled(self) -> Profile {
+        self.renamed(|_, label| display_name(label.as_bytes()))
+    }
+
+    /// Places that then have one path, as those of several threads do, become one.
+    pub(crate) fn renamed(self, new_name: impl Fn(NameId, &str) -> Cow<str>) -> Profile {
         let (mut names, mut tree) = (Names::default(), Tree::default());
-        let shown = |label: &str| names.intern(&display_name(label.as_bytes()));
-        let ids: Vec<_> = self.names.iter().map(shown).collect();
+        let shown = |(name, id)| names.intern(&new_name(NameId(id), name));
+        let ids: Vec<_> = self.names.iter().zip(0..).map(shown).collect();
         let nodes = tree.graft(&self.tree, &ids, &self.tree.counter_names().collect::<Vec<_>>());
         self.tree.iter().for_each(|(id, node)| tree[nodes[id.index()]].stats.add(&node.stats));
         let memory = self.memory.renumbered(&ids, |node| nodes[node.index()]);
-        Profile { process: self.process, names, tree, memory }
+        Profile { names, tree, memory, ..self }
     }
 }

@@ -5,7 +5,7 @@ use std::mem::take;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{NameId, Names, NodeId, Spread, Tree};
+use crate::{NameId, Names, NodeId, Source, Spread, Tree};
 
 /// Upstream's five sections, each with the prefix of the memory spaces that it folds together.
 pub const FAMILIES: [(&str, &str); 5] = [
@@ -43,6 +43,9 @@ pub struct Site {
     pub live: Amount,
     /// The most that the whole space held right after one of these allocations.
     pub space_peak_bytes: u64,
+    /// That of the first of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +96,7 @@ impl Memory {
             Some(known) => {
                 known.allocated.add(site.allocated);
                 known.live.add(site.live);
+                known.source = known.source.or(site.source);
                 known.space_peak_bytes = known.space_peak_bytes.max(site.space_peak_bytes);
             }
             None => self.sites.push(site),
@@ -136,6 +140,7 @@ impl Memory {
             space: names[site.space.index()],
             node: node(site.node),
             name: names[site.name.index()],
+            source: site.source.map(|source| source.renumbered(|name| names[name.index()])),
             ..*site
         };
         other.sites.iter().map(|site| self.add_site(translate(site))).collect()

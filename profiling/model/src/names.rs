@@ -8,7 +8,9 @@ use hashbrown::HashTable;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct NameId(pub u32);
 
 impl NameId {
@@ -104,6 +106,15 @@ impl Index<NameId> for Names {
     fn index(&self, id: NameId) -> &str {
         let start = id.index().checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.text[start..self.ends[id.index()]]
+    }
+}
+
+/// Each gets the next id.
+impl<'a> FromIterator<&'a str> for Names {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(list: I) -> Names {
+        let mut names = Names::default();
+        list.into_iter().for_each(|name| _ = names.push(name));
+        names
     }
 }
 

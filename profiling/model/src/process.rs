@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Memory;
+use crate::source::CallStacks;
 use crate::{DeviceUse, Kind, LastState, Machine, Names, Tree};
 
 /// The `tool` of a profile that was read from a file with no nesting in it.
@@ -19,6 +20,9 @@ pub struct Profile {
     pub tree: Tree,
     #[serde(default)]
     pub memory: Memory,
+    /// Those that its sources refer to, until they are resolved.
+    #[serde(default)]
+    pub call_stacks: CallStacks,
 }
 
 /// Where a profile comes from, and what a reader must know to trust its numbers.

@@ -20,7 +20,7 @@ pub struct Views {
     pub flat: bool,
     /// Leaves out names below this share of a process's time. Use 0 if ranks will be merged.
     pub bottom_up_from_percent: Option<f64>,
-    /// For the layouts of kokkos-tools, which have no rows for MPI calls.
+    /// For the layouts of kokkos-tools, which have no rows for MPI calls, and one for each name.
     pub classic: bool,
 }
 
@@ -100,9 +100,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(mut profile: Profile, views: Views) -> Summary {
+    pub fn new(profile: Profile, views: Views) -> Summary {
+        let mut profile = if views.classic { profile.without_sources() } else { profile };
         profile.classify_copies();
-        let Profile { process, names, mut tree, mut memory } = profile;
+        let Profile { process, names, mut tree, mut memory, .. } = profile;
         let device =
             process.device.map(|used| DeviceTotals::apply(used, process.seconds, &mut tree));
         if views.classic {

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{NameId, Names};
+use crate::{NameId, Names, Source};
 
 /// No node of a tree is deeper than this, so code may recurse over one.
 pub const MAX_DEPTH: usize = 272;
@@ -144,6 +144,9 @@ pub struct Tree {
     counters: BTreeMap<String, Vec<f64>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     units: BTreeMap<String, String>,
+    /// By node; it may end early.
+    #[serde(skip)]
+    sources: Vec<Option<Source>>,
     #[serde(skip)]
     index: ChildIndex,
 }
@@ -159,8 +162,8 @@ struct ChildIndex {
 impl Default for Tree {
     fn default() -> Tree {
         let root = Node::from((NodeId::ROOT, Kind::Region, NameId(0), 0, 0.0, 0.0, 0.0, 0.0, 0));
-        let (counters, units, index) = Default::default();
-        Tree { nodes: vec![root], counters, units, index }
+        let (counters, units, sources, index) = Default::default();
+        Tree { nodes: vec![root], counters, units, sources, index }
     }
 }
 
@@ -246,6 +249,35 @@ impl Tree {
         self.index = ChildIndex::default();
     }
 
+    /// Where its first call came from.
+    pub fn source(&self, id: NodeId) -> Option<Source> {
+        *self.sources.get(id.index())?
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = (NodeId, Source)> {
+        self.sources.iter().zip(0..).filter_map(|(source, id)| Some((NodeId(id), (*source)?)))
+    }
+
+    pub fn set_source(&mut self, id: NodeId, source: Option<Source>) {
+        self.sources.resize(self.sources.len().max(id.index() + 1), None);
+        self.sources[id.index()] = source;
+    }
+
+    pub(crate) fn forget_sources(&mut self) {
+        self.sources = Vec::new();
+    }
+
+    /// Gives each node that has no source that of its counterpart in `other`. `nodes` and `names`
+    /// translate the ids of `other` into ours.
+    pub(crate) fn add_sources(&mut self, other: &Tree, nodes: &[NodeId], names: &[NameId]) {
+        for (theirs, source) in other.sources() {
+            let id = nodes[theirs.index()];
+            if self.source(id).is_none() {
+                self.set_source(id, Some(source.renumbered(|name| names[name.index()])));
+            }
+        }
+    }
+
     pub fn counter_names(&self) -> impl Iterator<Item = &str> {
         self.counters.keys().map(String::as_str)
     }
@@ -304,6 +336,7 @@ impl Tree {
         let counted = Tree { counters: std::mem::take(&mut self.counters), ..Tree::default() };
         self.index.first_with_name.fill(NodeId::ROOT);
         self.index.others.clear();
+        self.forget_sources();
         let mut next = NodeId(1);
         for (id, inside_itself) in (1..).map(NodeId).zip(inside_itself) {
             let Node { kind, name, mut stats, .. } = self[id];

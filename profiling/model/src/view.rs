@@ -101,6 +101,7 @@ impl View {
             self.spreads[id.index()].merge(&other.spread(theirs));
             ours.push(id);
         }
+        self.tree.add_sources(&other.tree, &ours, names);
         ours
     }
 }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+mod caller;
 mod function;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use hashbrown::HashMap;
 use kp_profile::Module;
 
 use self::binary::Binary;
+pub use self::caller::Callers;
 
 /// One function that an address is in.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,6 +48,3 @@ impl Symbols {
         Some(known.entry(offset).or_insert_with(|| binary.frames(offset).into()).clone())
     }
 }
-
-/// Threads may share one behind a lock.
-const _: fn(Symbols) -> Box<dyn Send> = |symbols| Box::new(symbols);

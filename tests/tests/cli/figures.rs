@@ -10,6 +10,11 @@ use super::*;
 fn moved(report: &str, title: &str, name: &str) -> String {
     let row = rows(report, title).into_iter().find_map(|row| row.strip_suffix(name));
     let row = row.unwrap_or_else(|| panic!("no {name} in:\n{report}"));
+    let row = if title.starts_with("Copies by") {
+        row
+    } else {
+        row.trim_end().rsplit_once(' ').unwrap().0
+    };
     row.trim_end().splitn(5, ' ').last().unwrap().into()
 }
 
@@ -100,7 +105,9 @@ fn an_older_profile_gets_the_same_care_as_far_as_its_names_tell() {
 
 #[test]
 fn an_unlabelled_reduction_is_known_by_its_functor_or_function() {
-    let run = Tool::none().run(kp_run("-o .", Program::new("copies", Kokkos::V45Serial)));
+    let run = Tool::none()
+        .env("KP_LINES", "0")
+        .run(kp_run("-o .", Program::new("copies", Kokkos::V45Serial)));
     let report = kp(run.dir(), "report . --view flat --filter App:: --sort name --width 80");
     let names = rows(&report, "Kernels").into_iter().filter_map(|row| row.split_once(" reduce "));
     let mut names: Vec<_> = names.map(|(_, name)| name).collect();

@@ -8,6 +8,7 @@ mod identity;
 mod inputs;
 mod jobs;
 mod kokkos_age;
+mod lines;
 mod logs;
 mod machine;
 mod names;

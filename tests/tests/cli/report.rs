@@ -132,10 +132,11 @@ fn memory_has_peaks_holders_regions_and_what_was_never_freed() {
         .region("solve", |s| s.allocate(&scratch).deallocate(&scratch));
     let run = Tool::none().run(kp_run("-o .", script));
     let report = kp(run.dir(), "report . --view memory");
-    let holders = ["3.00 MiB 75.0% 1 solve/scratch", "1.00 MiB 25.0% 1 setup/field"];
+    let holders =
+        ["3.00 MiB 75.0% 1 do_allocate solve/scratch", "1.00 MiB 25.0% 1 do_allocate setup/field"];
     assert_eq!(rows(&report, "HIP memory at its peak of 4.00 MiB"), holders);
     assert_eq!(rows(&report, "Peak of HIP"), ["4.00 MiB 100.0% solve", "1.00 MiB 25.0% setup"]);
-    assert_eq!(rows(&report, "Never freed"), ["1.00 MiB 1 HIP setup/field"]);
+    assert_eq!(rows(&report, "Never freed"), ["1.00 MiB 1 HIP do_allocate setup/field"]);
     assert_has(&report, "Process high-water mark: ");
 }
 

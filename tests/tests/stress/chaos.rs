@@ -32,6 +32,7 @@ impl Chaos {
                 self.pick(&["N3App6TesterE/N3App3TagE", "Z4mainEUliE_", "NNNNNNNN", "%s%n"]).into()
             }
             2 => format!("k{}", self.rng.u16(..)).into(),
+            3 => self.pick(&["f()::<lambda()>", "Kokkos::fence: Unnamed Global Fence"]).into(),
             _ => self.pick(&["a", "ab", "b", "Kokkos::View::initialization"]).into(),
         }
     }

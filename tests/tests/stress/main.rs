@@ -43,6 +43,7 @@ fn random_chain_without(seed: u64, left_out: &[&str]) -> Tool {
         .env("KP_SNAPSHOT_SECONDS", "0.002")
         .env("KP_MPI_TIMES", ["1", "0"][usize::from(seed % 4 == 3)])
         .env("KOKKOS_TOOLS_GLOBALFENCES", ["", "", "0", "1"][rng.usize(..4)])
+        .env("KP_LINES", if seed % 4 == 3 { "0" } else { "1" })
         .env("KP_EXCLUDE", if filter.is_some() { "a|k1.*" } else { "" })
         .env("LD_PRELOAD", format!("{} {}", variorum.display(), tracer.display()))
         .env("PAPI_ROOT", component("papi"))

@@ -72,6 +72,7 @@ pub struct Site {
     pub space: u16,
     pub place: Place,
     pub label: &'static CStr,
+    pub stack: Option<u32>,
     pub allocated: Amount,
     pub live: Amount,
     pub space_peak_bytes: u64,
@@ -92,6 +93,7 @@ impl Site {
             space,
             place,
             label,
+            stack: None,
             allocated,
             live,
             space_peak_bytes,
@@ -138,9 +140,15 @@ impl Book {
         (count.min(MAX_SPACES) as u16, count < MAX_SPACES)
     }
 
-    pub fn add_site(&mut self, space: u16, place: Place, label: &'static CStr) -> u32 {
+    pub fn add_site(
+        &mut self,
+        space: u16,
+        place: Place,
+        label: &'static CStr,
+        stack: Option<u32>,
+    ) -> u32 {
         let sites = &mut self.statement.sites;
-        sites.push(Site::new(space, place, label));
+        sites.push(Site { stack, ..Site::new(space, place, label) });
         sites.len() as u32 - 1
     }
 
@@ -212,7 +220,7 @@ impl Book {
 
 impl Book {
     /// The `limit` sites that hold or held the most, and the latest; then one for all others in each
-    /// space. With it comes the index and the size of that latest allocation.
+    /// space. They have no stacks. With it comes the index and the size of that latest allocation.
     pub fn largest(&self, limit: usize) -> (Statement, Option<(usize, u64)>) {
         let Statement { spaces, families, sites } = &self.statement;
         let pools = |site: &Site| {
@@ -235,7 +243,8 @@ impl Book {
         kept.extend(self.last.map(|(site, _)| site));
         kept.sort_unstable();
         kept.dedup();
-        let mut listed: Vec<_> = kept.iter().map(|&index| sites[index as usize]).collect();
+        let mut listed: Vec<_> =
+            kept.iter().map(|&index| Site { stack: None, ..sites[index as usize] }).collect();
         let mut others = vec![None::<Site>; spaces.len()];
         let unlisted =
             sites.iter().zip(0..).filter(|(_, index)| kept.binary_search(index).is_err());

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 pub use book::{Balance, Statement};
 use kp_profile::memory::{self, Memory, Peak, family_of};
 use kp_profile::text::decode;
-use kp_profile::{NameId, NodeId};
+use kp_profile::{NameId, NodeId, Source};
 pub use thread::ThreadLedger;
 
 use self::book::{Book, Pool};
@@ -83,6 +83,7 @@ impl Statement {
                 allocated: site.allocated,
                 live: site.live,
                 space_peak_bytes: site.space_peak_bytes,
+                source: site.stack.map(Source::Stack),
             });
             let held = site.at_space_peak.at_peak_of(&space.pool, site.live);
             spaces[site.space as usize].holders.push((index, held));

@@ -44,21 +44,29 @@ impl ThreadLedger {
         id
     }
 
+    /// `stack` is asked only for a new site.
     #[inline(always)]
-    pub fn allocate(&mut self, place: Place, allocation: &Allocation) -> Balance {
+    pub fn allocate(
+        &mut self,
+        place: Place,
+        allocation: &Allocation,
+        stack: impl FnOnce() -> Option<u32>,
+    ) -> Balance {
         let ledger = self.ledger;
         let space = self.space_id(allocation.space);
-        let site_at = |node| {
-            move |[label]: [_; 1]| {
-                ledger.book.lock().add_site(space, Place { node, ..place }, label)
-            }
+        let add = move |node, label, stack| {
+            ledger.book.lock().add_site(space, Place { node, ..place }, label, stack)
         };
         let scope = u64::from(place.node) | u64::from(space) << 32;
-        let site = match self.sites.get(scope, [allocation.label], site_at(place.node)) {
+        let site = match self
+            .sites
+            .get(scope, [allocation.label], move |[label]| add(place.node, label, stack()))
+        {
             Some(&mut site) => site,
-            None => {
-                self.folded_sites.get(space.into(), [FOLDED.into()], site_at(0)).map_or(0, |s| *s)
-            }
+            None => self
+                .folded_sites
+                .get(space.into(), [FOLDED.into()], |[label]| add(0, label, None))
+                .map_or(0, |s| *s),
         };
         ledger.book.lock().allocate(space, site, allocation.address, allocation.bytes)
     }

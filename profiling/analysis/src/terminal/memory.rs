@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::{Report, Row, Table, share};
+use crate::sources::Location;
 use kp_profile::memory::{Peak, Site};
 use kp_profile::text::size;
 use kp_profile::{Kind, Spread, Summary};
@@ -28,10 +29,7 @@ impl Report<'_> {
                 limit,
                 |(site, held)| {
                     let (bytes, all) = (held.bytes as f64, peak.bytes as f64);
-                    Row::new(
-                        [size(bytes), share(bytes, all), held.count.to_string()],
-                        self.name_of(site),
-                    )
+                    self.row_of(site, [size(bytes), share(bytes, all), held.count.to_string()])
                 },
             )
         };
@@ -69,7 +67,7 @@ impl Report<'_> {
         Table::new(title, &["size", "count", "space"]).with_rows(leaks, limit, |site| {
             let space = kp_profile::text::printable(&self.summary.names[site.space]).into_owned();
             let cells = [size(site.live.bytes as f64), site.live.count.to_string(), space];
-            Row::new(cells, self.name_of(site))
+            self.row_of(site, cells)
         })
     }
 
@@ -94,6 +92,10 @@ impl Report<'_> {
 
     fn wants_site(&self, site: &Site) -> bool {
         self.options.filter.is_none() || self.wants(&self.name_of(site))
+    }
+
+    fn row_of(&self, site: &Site, cells: [String; 3]) -> Row {
+        Row::new(cells, self.name_of(site)).at(Location::of(site.source, &self.summary.names))
     }
 
     fn name_of(&self, site: &Site) -> String {

@@ -1,5 +1,6 @@
 //! The report for a person at a terminal.
 
+mod callers;
 mod changes;
 mod host;
 mod memory;
@@ -16,6 +17,7 @@ pub use self::changes::write_diff;
 use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
 use crate::headline::{Division, per_rank};
+use crate::sources::{self, Locations};
 use crate::{findings, machine, shorten};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
@@ -29,6 +31,7 @@ pub enum Part {
     Flat,
     TopDown,
     BottomUp,
+    Callers,
     Ranks,
     /// The part of `Ranks` that tells of those that did not finish.
     Standstills,
@@ -77,11 +80,17 @@ pub struct Report<'a> {
     summary: &'a Summary,
     options: Options<'a>,
     whole_seconds: f64,
+    locations: Locations<'a>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(summary: &'a Summary, options: Options<'a>) -> Report<'a> {
-        Report { summary, options, whole_seconds: summary.whole_seconds() }
+        Report {
+            summary,
+            options,
+            whole_seconds: summary.whole_seconds(),
+            locations: Locations::of(summary),
+        }
     }
 
     pub fn write(&self, out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
@@ -89,7 +98,11 @@ impl<'a> Report<'a> {
         for note in notes::caveats(self.summary) {
             write_wrapped(out, &note, "  ", self.options.width)?;
         }
-        parts.iter().try_for_each(|&part| self.write_part(out, part))
+        parts.iter().try_for_each(|&part| self.write_part(out, part))?;
+        sources::advice(self.summary).iter().try_for_each(|advice| {
+            writeln!(out)?;
+            write_wrapped(out, advice, "  ", self.options.width)
+        })
     }
 
     /// What ran, and how its time divides.
@@ -133,6 +146,7 @@ impl<'a> Report<'a> {
             Part::Flat => (vec![self.regions(limit), self.kernels(limit)], "kernels or regions"),
             Part::TopDown => (vec![self.top_down(limit)], "call tree"),
             Part::BottomUp => (vec![self.bottom_up(limit)], "call tree"),
+            Part::Callers => (vec![self.callers(limit, true)], "kernels with a known caller"),
             Part::Ranks => (
                 [self.standstills(limit)].into_iter().chain(self.ranks(limit)).collect(),
                 "other ranks",
@@ -186,12 +200,17 @@ impl<'a> Report<'a> {
             self.region_tree(self.limit(OVERVIEW_REGIONS)),
             self.sections(few),
         ];
+        tables.extend(
+            self.lacks_regions().then(|| self.callers(self.limit(OVERVIEW_REGIONS), false)),
+        );
         let matters = |wanted| {
             let seconds = self.summary.top_down.tree.seconds_in(|kind| kind == wanted);
             percent(seconds, self.whole_seconds) >= 1.0
         };
         tables.extend(matters(Kind::Mpi).then(|| self.mpi_calls(few)));
         tables.extend(matters(Kind::Copy).then(|| self.routes(few)));
+        tables
+            .extend((matters(Kind::Copy) && !self.locations.is_empty()).then(|| self.copies(few)));
         tables.extend(matters(Kind::Fence).then(|| self.fences(few)));
         let holders = if self.summary.first.untimed { self.limit(OVERVIEW_KERNELS) } else { few };
         tables.extend(self.peaks(holders));

@@ -4,23 +4,45 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::shorten::shorten;
+use crate::shorten::{MIN_WIDTH, fit, shorten};
+use crate::sources::Location;
 use kp_profile::text::printable;
 
 const SPACING: usize = 2;
 /// Optional columns give way until the names have this much room.
 const ROOM_FOR_NAMES: usize = 36;
+/// Sources get more than this only where the names leave room.
+const ROOM_FOR_SOURCES: usize = 28;
 const MAX_INDENT_LEVELS: usize = 10;
 
 pub struct Row {
     pub cells: Vec<String>,
     pub depth: usize,
     pub name: String,
+    /// Its location in full, and in brief.
+    pub source: [String; 2],
 }
 
 impl Row {
     pub fn new(cells: impl IntoIterator<Item = String>, name: impl Into<String>) -> Row {
-        Row { cells: cells.into_iter().collect(), depth: 0, name: name.into() }
+        Row {
+            cells: cells.into_iter().collect(),
+            depth: 0,
+            name: name.into(),
+            source: Default::default(),
+        }
+    }
+
+    pub fn at(self, location: Location) -> Row {
+        Row { source: [location.text(), location.brief()], ..self }
+    }
+
+    fn source_in(&self, width: usize) -> String {
+        match &self.source {
+            [full, _] if full.is_empty() => "-".into(),
+            [full, _] if full.width() <= width => full.clone(),
+            [_, brief] => fit(brief, width),
+        }
     }
 
     fn indent(&self) -> String {
@@ -67,7 +89,7 @@ impl Table {
             return Ok(());
         }
         let titles: Vec<_> = self.columns.iter().map(|title| printable(title).into()).collect();
-        let heading = Row::new(titles, "name");
+        let heading = Row { source: ["source".into(), String::new()], ..Row::new(titles, "name") };
         let rows = || [&heading].into_iter().chain(&self.rows);
         let widest = |column: usize| rows().map(|row| row.cells[column].width()).max().unwrap_or(0);
         let mut columns: Vec<_> = (0..self.columns.len()).map(|c| (c, widest(c))).collect();
@@ -79,25 +101,48 @@ impl Table {
         };
         columns.retain(|column| !says_nothing(column.0));
         let mut names: Vec<_> = rows().map(|row| printable(&row.name).into_owned()).collect();
+        let has_sources = self.rows.iter().any(|row| !row.source[0].is_empty());
+        let widest_source =
+            |limit| rows().map(|row| row.source_in(limit).width()).max().unwrap_or(0);
+        let mut source_width = has_sources.then(|| widest_source(usize::MAX));
         if let Some(width) = width {
+            let briefest = self.rows.iter().map(|row| row.source[1].width()).max().unwrap_or(0);
+            let least = briefest.clamp("source".len(), ROOM_FOR_SOURCES);
             let indent = rows().map(|row| row.indent().len()).max().unwrap_or(0);
             let longest = names.iter().map(|name| name.width()).max().unwrap_or(0);
             let room = |columns: &[(usize, usize)]| {
                 let used: usize = columns.iter().map(|column| column.1 + SPACING).sum();
                 width.saturating_sub(used + SPACING + indent)
             };
+            let wanted = longest.min(ROOM_FOR_NAMES) + source_width.map_or(0, |_| least + SPACING);
             for title in self.optional {
-                if room(&columns) < longest.min(ROOM_FOR_NAMES) {
+                if room(&columns) < wanted {
                     columns.retain(|column| self.columns[column.0] != *title);
                 }
             }
-            names = shorten(&names, room(&columns));
+            let room = room(&columns);
+            source_width =
+                source_width.filter(|_| room >= longest.min(MIN_WIDTH) + least + SPACING).map(
+                    |_| {
+                        widest_source(least.max(
+                            room.saturating_sub(longest.min(ROOM_FOR_NAMES * 3 / 2) + SPACING),
+                        ))
+                    },
+                );
+            names = shorten(&names, room - source_width.map_or(0, |it| it + SPACING));
         }
         writeln!(out, "\n{}", printable(&self.title))?;
         for (row, name) in rows().zip(names) {
-            for &(column, width) in &columns {
-                write!(out, "{:>1$}", row.cells[column], width + SPACING)?;
+            let cell = |&(column, width): &(usize, usize)| {
+                format!("{:>1$}", row.cells[column], width + SPACING)
+            };
+            let mut cells: Vec<_> = columns.iter().map(cell).collect();
+            if let Some(width) = source_width {
+                // The kind stays with the name.
+                let at = columns.iter().take_while(|it| self.columns[it.0] != "kind").count();
+                cells.insert(at, format!("{:SPACING$}{:width$}", "", row.source_in(width)));
             }
+            out.write_all(cells.concat().as_bytes())?;
             writeln!(out, "{:SPACING$}{}{name}", "", row.indent())?;
         }
         match self.more {

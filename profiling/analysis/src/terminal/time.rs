@@ -195,7 +195,8 @@ impl Report<'_> {
             cells.push(if time_title.is_some() { duration(mean) } else { quantity(mean) });
         }
         cells.push(kind.as_str().into());
-        Row::new(cells, &self.summary.names[name])
+        let location = self.locations.in_view(view, id);
+        Row::new(cells, location.name(kind, &self.summary.names[name])).at(location)
     }
 
     fn spread(&self, spread: &Spread) -> [String; 4] {

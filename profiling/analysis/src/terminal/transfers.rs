@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use super::{Report, Row, Table};
 use crate::headline::mean_volume;
+use crate::sources::Location;
 use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::text::{duration, size};
 use kp_profile::{Kind, Stats};
 
-type Transfer = (String, Stats, Volume);
+type Transfer<'a> = (String, Stats, Volume, Location<'a>);
 
 impl Report<'_> {
     /// One row for each pair of spaces. Bounds stay apart, so that the rest keeps its bandwidth.
     pub(super) fn routes(&self, limit: usize) -> Table {
         let mut routes = BTreeMap::new();
-        for (name, stats, volume) in self.copy_rows() {
+        for (name, stats, volume, _) in self.copy_rows() {
             let route = match copy::parts(&name) {
                 Some((_, copy::FILL, to)) => format!("{to}, filled with a value"),
                 Some((_, copy::ITSELF, to)) => format!("{to}, onto itself"),
@@ -26,7 +27,9 @@ impl Report<'_> {
             total.0.add(&stats);
             total.1 = total.1.plus(volume);
         }
-        let routes = routes.into_iter().map(|((name, _), (stats, volume))| (name, stats, volume));
+        let routes = routes
+            .into_iter()
+            .map(|((name, _), (stats, volume))| (name, stats, volume, Location::default()));
         let mut routes: Vec<_> = routes.collect();
         routes.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
         self.transfers("Copies by spaces", routes, limit)
@@ -36,18 +39,22 @@ impl Report<'_> {
         self.transfers("Copies", self.copy_rows(), limit)
     }
 
-    fn copy_rows(&self) -> Vec<Transfer> {
+    fn copy_rows(&self) -> Vec<Transfer<'_>> {
         let (volumes, names) = (Volumes::of(self.summary), &self.summary.names);
         let ids = self.flat_rows(|kind| kind == Kind::Copy, &self.options.sort);
         let nodes = ids.into_iter().map(|id| &self.summary.flat.tree[id]);
-        nodes.map(|node| (names[node.name].into(), node.stats, volumes.at(node))).collect()
+        nodes
+            .map(|node| {
+                (names[node.name].into(), node.stats, volumes.at(node), self.locations.at(node))
+            })
+            .collect()
     }
 
     fn transfers(&self, title: &str, rows: Vec<Transfer>, limit: usize) -> Table {
         let columns = ["time", "share", "calls", "volume", "bandwidth"];
         let table = Table { optional: &["share"], ..Table::new(self.of_means(title), &columns) };
         let volumes = Volumes::of(self.summary);
-        table.with_rows(rows, limit, |(name, stats, volume)| {
+        table.with_rows(rows, limit, |(name, stats, volume, location)| {
             let rate = volumes.bytes_per_second(volume, stats.seconds);
             let cells = [
                 duration(self.mean(stats.seconds)),
@@ -56,7 +63,7 @@ impl Report<'_> {
                 mean_volume(self.summary, volume).unwrap_or("-".into()),
                 rate.map_or("-".into(), |rate| format!("{}/s", size(rate))),
             ];
-            Row::new(cells, name)
+            Row::new(cells, name).at(location)
         })
     }
 }

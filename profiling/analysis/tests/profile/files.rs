@@ -12,7 +12,7 @@ const VERSION_1: &str = include_str!("version-1.kprof");
 
 #[test]
 fn a_version_1_profile_keeps_opening() {
-    let Profile { process, names, tree, memory } = kprof::read(VERSION_1.as_bytes()).unwrap();
+    let Profile { process, names, tree, memory, .. } = kprof::read(VERSION_1.as_bytes()).unwrap();
     assert_eq!((process.rank, process.ranks, process.seconds), (Some(3), Some(8), 10.5));
     assert_eq!((process.ending, process.sampled_percent), (Ending::Partial, Some(50.0)));
     assert_eq!((&process.open[0].name[..], process.high_water_kb), ("step", 20480));

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use hashbrown::HashMap;
+use kp_analysis::sources::{Location, Locations};
 use kp_formats::spreadsheet::cell;
 use kp_profile::copy::Volumes;
 use kp_profile::text::percent;
@@ -11,6 +12,8 @@ use kp_profile::{Kind, NodeId, Summary, View};
 const COLUMNS: &str = "name,kind,calls,seconds,self_seconds,percent,seconds_per_call,\
     shortest_call_seconds,longest_call_seconds,bytes,ranks,rank_min_seconds,rank_mean_seconds,\
     rank_max_seconds,slowest_rank,imbalance_percent,bytes_at_most";
+/// They come last, after any counters.
+const SOURCE_COLUMNS: &str = "file,line,function";
 
 pub fn write_flat(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let (tree, table) = (&summary.top_down.tree, Table::new(summary, &summary.flat));
@@ -59,6 +62,7 @@ struct Table<'a> {
     view: &'a View,
     whole_seconds: f64,
     volumes: Volumes<'a>,
+    locations: Locations<'a>,
 }
 
 impl<'a> Table<'a> {
@@ -68,13 +72,14 @@ impl<'a> Table<'a> {
             view,
             whole_seconds: summary.whole_seconds(),
             volumes: Volumes::of(summary),
+            locations: Locations::of(summary),
         }
     }
 
     fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
         out.write_all(COLUMNS.as_bytes())?;
         self.view.tree.counter_names().try_for_each(|name| write!(out, ",{}", cell(name)))?;
-        writeln!(out)
+        writeln!(out, ",{SOURCE_COLUMNS}")
     }
 
     /// A value that the source does not tell is an empty cell.
@@ -87,7 +92,9 @@ impl<'a> Table<'a> {
         let (summary, tree) = (self.summary, &self.view.tree);
         let (node, spread, ranks) = (&tree[id], self.view.spread(id), summary.processes);
         let (stats, kind) = (&node.stats, node.kind);
-        write!(out, "{},{},{}", cell(&summary.names[node.name]), kind.as_str(), stats.calls)?;
+        let location = self.locations.in_view(self.view, id);
+        let name = location.name(kind, &summary.names[node.name]);
+        write!(out, "{},{},{}", cell(name), kind.as_str(), stats.calls)?;
         let has_extremes = stats.max_seconds > 0.0;
         let numbers = [
             Some(stats.seconds),
@@ -112,6 +119,8 @@ impl<'a> Table<'a> {
                 None => write!(out, ",")?,
             }
         }
-        writeln!(out)
+        let Location { file, line, function, .. } = location;
+        let line = line.map_or(String::new(), |line| line.to_string());
+        writeln!(out, ",{},{line},{}", cell(file), cell(function))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use kp_analysis::sources::Location;
 use kp_profile::copy::Volumes;
 use kp_profile::text::json_string;
 use kp_profile::{Children, NodeId, Summary};
@@ -44,8 +45,12 @@ impl Graph<'_> {
         let below =
             |of: &dyn Fn(NodeId) -> f64| children.iter().map(|&child| of(child)).sum::<f64>();
         let own = self.own_seconds[id.index()];
-        write!(out, r#"{{"frame":{{"name":{},"type":"{kind}"}},"metrics":{{"#, json_string(name))?;
-        write!(out, r#""time (inc)":{seconds:?},"time":{own:?},"calls":{calls},"#)?;
+        write!(out, r#"{{"frame":{{"name":{},"type":"{kind}""#, json_string(name))?;
+        let location = Location::of(tree.source(id), &summary.names);
+        if let Some(line) = location.line {
+            write!(out, r#","file":{},"line":{line}"#, json_string(location.file))?;
+        }
+        write!(out, r#"}},"metrics":{{"time (inc)":{seconds:?},"time":{own:?},"calls":{calls},"#)?;
         let bytes = self.volumes.at(node).exact().unwrap_or(0.0);
         write!(out, r#""bytes":{bytes},"rank max (inc)":{:?}"#, spread.max)?;
         for counter in tree.counter_names() {

@@ -23,7 +23,7 @@ pub fn page(diff: &Diff) -> Page {
     let changes = BY_KIND.map(|(title, wanted)| changes(diff, title, wanted, &mut page.names));
     page.add_card("Changes", changes.into());
 
-    let mut tables = Tables { summary: new, names: &mut page.names };
+    let mut tables = Tables::new(new, &mut page.names);
     let memory = tables.memory(|peak: &Peak| {
         let before = old.memory.spaces.iter().find(|before| before.name == peak.name);
         before.map_or(String::new(), |old| format!(" The old peak was {}.", size(old.bytes as f64)))
@@ -100,7 +100,7 @@ fn changes(diff: &Diff, title: &str, wanted: fn(Kind) -> bool, names: &mut Names
             vec![Some(change.seconds()), (change.old.mean > 0.0).then(|| change.percent())];
         cells.extend([change.old.mean, change.new.mean, *old_calls, *new_calls].map(Some));
         cells.extend(change.noise_seconds.map(Some));
-        (names.intern(name), names.intern(verdict), cells)
+        (names.intern(name), names.intern(verdict), cells, names.intern(""))
     };
     let rows = diff.entries.iter().filter(|entry| wanted(entry.kind)).map(row).collect();
     Table::new(title, "Means over ranks and runs.".into(), &columns, rows)

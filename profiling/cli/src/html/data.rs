@@ -73,8 +73,8 @@ impl Table {
     }
 }
 
-/// A name, a word or a place to show beside it, and one number for each column.
-pub type Row = (NameId, NameId, Vec<Option<f64>>);
+/// A name, a word or a place to show beside it, one number for each column, and its source.
+pub type Row = (NameId, NameId, Vec<Option<f64>>, NameId);
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,7 +1,7 @@
 //! The page of one run.
 
 use kp_analysis::headline::{Division, mean_volume, per_rank};
-use kp_analysis::{findings, machine};
+use kp_analysis::{findings, machine, sources};
 use kp_formats::notes;
 use kp_profile::copy::{Volume, Volumes};
 use kp_profile::text::{duration, printable, size};
@@ -15,13 +15,13 @@ pub fn page(summary: &Summary) -> Page {
     let mut page = Page {
         title: title(&summary.first),
         tiles: tiles(summary),
-        caveats: notes::caveats(summary),
+        caveats: [notes::caveats(summary), sources::advice(summary)].concat(),
         findings: findings(summary),
         facts: facts(&summary.first),
         ..Page::default()
     };
     page.facts.extend(machine::facts(summary).into_iter().map(|(name, it)| (name.into(), it)));
-    let mut tables = Tables { summary, names: &mut page.names };
+    let mut tables = Tables::new(summary, &mut page.names);
     let memory = tables.memory(|_| String::new());
     if !summary.first.untimed {
         let time = tables.time();

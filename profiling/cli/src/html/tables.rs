@@ -1,11 +1,12 @@
 //! The tables of one run: time by name, the spread over ranks, and memory.
 
 use kp_analysis::counters::{self, Counter};
+use kp_analysis::sources::{Location, Locations};
 use kp_analysis::waiting;
 use kp_profile::copy::Volumes;
 use kp_profile::memory::{Amount, Peak, Site};
 use kp_profile::text::{percent, size};
-use kp_profile::{Kind, Names, NodeId, Spread, Summary};
+use kp_profile::{Kind, NameId, Names, NodeId, Spread, Summary};
 
 use super::data::{Row, Table, Unit};
 
@@ -25,8 +26,9 @@ pub const BY_KIND: [(&str, Wanted); 6] = [
 ];
 
 pub struct Tables<'a> {
-    pub summary: &'a Summary,
-    pub names: &'a mut Names,
+    summary: &'a Summary,
+    names: &'a mut Names,
+    locations: Locations<'a>,
 }
 
 fn title_and_unit(counter: &Counter) -> (String, Unit) {
@@ -36,7 +38,11 @@ fn title_and_unit(counter: &Counter) -> (String, Unit) {
     }
 }
 
-impl Tables<'_> {
+impl<'a> Tables<'a> {
+    pub fn new(summary: &'a Summary, names: &'a mut Names) -> Tables<'a> {
+        Tables { summary, names, locations: Locations::of(summary) }
+    }
+
     fn mean(&self, total: f64) -> f64 {
         self.summary.mean(total)
     }
@@ -46,10 +52,14 @@ impl Tables<'_> {
         flat.tree.children(names, |node| wanted(node.kind)).of(NodeId::ROOT).to_vec()
     }
 
+    fn source(&mut self, location: Location) -> NameId {
+        self.names.intern(&location.with_folder())
+    }
+
     fn flat_row(&mut self, id: NodeId, cells: Vec<Option<f64>>) -> Row {
         let node = &self.summary.flat.tree[id];
         let name = self.names.intern(&self.summary.names[node.name]);
-        (name, self.names.intern(node.kind.as_str()), cells)
+        (name, self.names.intern(node.kind.as_str()), cells, self.source(self.locations.at(node)))
     }
 
     pub fn time(&mut self) -> Vec<Table> {
@@ -138,7 +148,8 @@ impl Tables<'_> {
         let rows = self.summary.mpi.ranks.iter().map(|time| {
             let cells = [time.mpi_seconds, time.kernel_seconds, time.other_seconds()];
             let name = self.names.intern(&format!("rank {}", time.rank));
-            (name, self.names.intern(""), cells.map(Some).into())
+            let nothing = self.names.intern("");
+            (name, nothing, cells.map(Some).into(), nothing)
         });
         let note = "A rank that the others wait for has the least time in MPI.";
         Table::new(waiting::title(self.summary), note.into(), &columns, rows.collect())
@@ -173,6 +184,11 @@ impl Tables<'_> {
         let place = top_down.tree.path(site.node, names).join(" / ");
         let bytes = held.bytes as f64;
         let cells = [bytes, percent(bytes, peak.bytes as f64), held.count as f64];
-        (self.names.intern(&names[site.name]), self.names.intern(&place), cells.map(Some).into())
+        (
+            self.names.intern(&names[site.name]),
+            self.names.intern(&place),
+            cells.map(Some).into(),
+            self.source(Location::of(site.source, names)),
+        )
     }
 }

@@ -3,6 +3,7 @@
 mod files;
 mod logs;
 mod runs;
+mod sources;
 mod sum;
 
 use std::path::{Path, PathBuf};

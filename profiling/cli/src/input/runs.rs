@@ -15,7 +15,7 @@ use kp_profile::text::{counted, duration, printable};
 use rayon::prelude::*;
 
 use super::files::{Format, Source};
-use super::logs;
+use super::{logs, sources};
 use crate::output::{say, shown};
 use crate::progress::Progress;
 
@@ -40,16 +40,17 @@ impl Member {
         &self.main.path
     }
 
-    pub fn read(&self, buffer: &mut Vec<u8>) -> Result<Profile> {
+    pub fn read(&self, buffer: &mut Vec<u8>, with_sources: bool) -> Result<Profile> {
+        let prepared = if with_sources { sources::resolved } else { Profile::without_sources };
         let mut profile = match &self.printed {
             Some(report) => report.profile.clone(),
-            None => self.main.read(buffer)?,
+            None => prepared(self.main.read(buffer)?),
         };
         for other in &self.others {
             match other.read(buffer) {
                 // A running process may have emptied its slot since the folder was listed.
                 Err(_) if other.slot.is_some() => {}
-                other => profile.complete_with(&other?),
+                other => profile.complete_with(&prepared(other?)),
             }
         }
         profile.process.rank = self.rank;
@@ -114,7 +115,7 @@ impl Run {
     fn describe(&self) -> String {
         let first = &self.members[0];
         let count = self.members.len() as u64;
-        match first.read(&mut Vec::new()) {
+        match first.read(&mut Vec::new(), false) {
             Ok(Profile { process, .. }) if !self.is_anonymous() => format!(
                 "{}, {}, {}: {}",
                 printable(process.run_id.as_deref().unwrap_or(&process.id)),

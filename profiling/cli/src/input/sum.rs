@@ -79,7 +79,7 @@ fn sum(batch: &[Member], views: Views, watch: Watch, progress: &Progress) -> Res
         if main.format == Format::Dat {
             main.blame(flat_files.add(main.read_bytes(&mut buffer)?, *rank))?;
         } else {
-            let profile = member.read(&mut buffer)?;
+            let profile = member.read(&mut buffer, !views.classic)?;
             watch(&profile);
             add(&mut total, Summary::new(profile, views), member)?;
         }

@@ -70,6 +70,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         (chain::OUTPUT_DIR, path::absolute(&job.folder)?.into()),
         ("KP_RUN_ID", job.id.clone().into()),
         ("KP_MPI_TIMES", chain::variable("KP_MPI_TIMES").unwrap_or("1".into())),
+        ("KP_LINES", chain::variable("KP_LINES").unwrap_or("1".into())),
         ("KP_PRINT", chain::variable("KP_PRINT").unwrap_or("0".into())),
     ];
     settings.extend(ours.map(|(name, value)| (name.into(), value)));
@@ -104,6 +105,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         program: programs.main.as_deref(),
         may_be_too_old: !is_old && !has_current,
         succeeded,
+        is_whole_job: job.rank().is_none(),
     };
     match &ending {
         Ok(_) => job.leave(succeeded, || results.print()),

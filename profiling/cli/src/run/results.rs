@@ -22,6 +22,8 @@ pub struct Results<'a> {
     /// Whether a Kokkos before 3.7 may have run without the variable that it reads.
     pub may_be_too_old: bool,
     pub succeeded: bool,
+    /// Whether the command was the whole job, and not one of its ranks.
+    pub is_whole_job: bool,
 }
 
 impl Results<'_> {
@@ -61,6 +63,9 @@ impl Results<'_> {
         let names: Vec<_> = folders.iter().map(|it| shown(it).to_string()).collect();
         let folder = names.join(" and ");
         if !ours.is_empty() {
+            for error in ours.iter().filter_map(|run| run.keep_sources(self.is_whole_job).err()) {
+                say(format_args!("{error:#}"));
+            }
             print_reports(&ours)?;
             let which = match (has_others, ours.len()) {
                 (false, 1) => String::new(),

@@ -3,7 +3,10 @@
 mod read;
 mod write;
 
-use kp_profile::Process;
+use std::borrow::Cow;
+
+use kp_profile::source::CallStacks;
+use kp_profile::{NodeId, Process, Source};
 pub use read::read;
 use serde::{Deserialize, Serialize};
 pub use write::{Part, Row, write};
@@ -26,6 +29,20 @@ pub struct Column {
     pub name: String,
     /// Empty if it is not known.
     pub unit: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Sources<'a> {
+    pub places: Vec<(NodeId, Source)>,
+    /// These replace those of the parts before.
+    #[serde(default)]
+    pub call_stacks: Cow<'a, CallStacks>,
+}
+
+impl Sources<'_> {
+    fn is_empty(&self) -> bool {
+        self.places.is_empty() && self.call_stacks.stacks.is_empty()
+    }
 }
 
 pub(crate) fn json_text(bytes: &[u8]) -> Result<&str, &'static str> {

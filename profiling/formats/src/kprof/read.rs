@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
 
-use super::{Column, STATS, VERSION, json_text};
+use super::{Column, STATS, Sources, VERSION, json_text};
 
 #[derive(Deserialize)]
 struct Part {
@@ -23,6 +23,8 @@ struct Part {
     #[serde(default)]
     rows: Rows,
     memory: Option<Memory>,
+    #[serde(default)]
+    sources: Sources<'static>,
 }
 
 /// The error says what is wrong; the caller adds the name of the file.
@@ -45,6 +47,7 @@ pub fn read(bytes: &[u8]) -> Result<Profile, String> {
     }
     profile.tree.check(&profile.names)?;
     profile.memory.check(&profile.tree, &profile.names)?;
+    profile.check_sources()?;
     Ok(if raw_names { profile.demangled() } else { profile })
 }
 
@@ -89,6 +92,13 @@ impl Part {
             (2.., _, Some(places)) => tree.extend(places),
             _ => return Err("not a profile: it has no call tree".into()),
         }
+        for (place, source) in self.sources.places {
+            if place.index() >= tree.slots() {
+                return Err(format!("a source is for place {}, which does not exist", place.0));
+            }
+            tree.set_source(place, Some(source));
+        }
+        profile.call_stacks = self.sources.call_stacks.into_owned();
         // A counter may be named like one of the statistics, which then comes first.
         let stats_at = STATS.map(|(name, _)| self.columns.iter().position(|it| it.name == name));
         let mut counters: Vec<_> = self.columns.iter().enumerate().collect();

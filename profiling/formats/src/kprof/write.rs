@@ -9,7 +9,7 @@ use kp_profile::{Kind, NameId, NodeId, Process, Profile, Stats};
 use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
-use super::{Column, STATS, VERSION};
+use super::{Column, STATS, Sources, VERSION};
 
 /// One line of a file. Its lists are written as they are made, so that a million places take no
 /// memory here.
@@ -26,6 +26,7 @@ pub struct Part<'a, N, P, R> {
     pub rows: R,
     /// `None` if it has not changed.
     pub memory: Option<&'a Memory>,
+    pub sources: Sources<'a>,
 }
 
 pub struct Row {
@@ -71,6 +72,8 @@ struct Document<'a, N, P, R> {
     rows: R,
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<&'a Memory>,
+    #[serde(skip_serializing_if = "Sources::is_empty")]
+    sources: Sources<'a>,
 }
 
 impl<'a, N, P, R> Part<'a, N, P, R>
@@ -90,6 +93,7 @@ where
             columns: stats.into_iter().chain(self.counters).collect(),
             rows: Streamed(Some(self.rows).into()),
             memory: self.memory,
+            sources: self.sources,
         };
         serde_json::to_writer(&mut *out, &document)?;
         out.write_all(b"\n")
@@ -97,7 +101,7 @@ where
 }
 
 pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
-    let Profile { process, names, tree, memory } = profile;
+    let Profile { process, names, tree, memory, call_stacks } = profile;
     let column = |name: &str| Column { name: name.into(), unit: tree.unit(name).into() };
     let counters_at = |place| tree.counter_names().map(|name| tree.counter(name, place)).collect();
     let part = Part {
@@ -112,6 +116,10 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
             counters: counters_at(place),
         }),
         memory: Some(memory),
+        sources: Sources {
+            places: tree.sources().collect(),
+            call_stacks: Cow::Borrowed(call_stacks),
+        },
     };
     part.write(out)
 }

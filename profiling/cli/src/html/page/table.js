@@ -65,7 +65,7 @@ class TableView {
 
   found() {
     const { matches } = this.names;
-    return matches ? this.rows.filter(([name, aside]) => matches[name] || matches[aside]) : this.rows;
+    return matches ? this.rows.filter(([name, aside, , source]) => matches[name] || matches[aside] || matches[source]) : this.rows;
   }
 
   draw() {
@@ -81,9 +81,10 @@ class TableView {
   }
 
   /** @param {Row} row */
-  line([name, aside, cells]) {
+  line([name, aside, cells, source]) {
     const [label, remark] = [make("span", "name"), make("span", "aside")];
     const first = make("td", "", make("div", "", label, remark));
+    if (this.names.whole(source)) first.append(make("p", "source", this.names.whole(source)));
     const spell = (/** @type {boolean} */ inFull) => {
       [label.textContent, remark.textContent] = [name, aside].map(inFull ? this.names.whole : this.names.short);
     };

@@ -8,7 +8,7 @@ type Unit =
 
 type Amount = [calls: number, seconds: number];
 type Frame = [parent: number, kind: Kind, name: NameId, now: Amount, before: Amount, withinNoise: boolean];
-type Row = [name: NameId, aside: NameId, cells: (number | null)[]];
+type Row = [name: NameId, aside: NameId, cells: (number | null)[], source: NameId];
 
 interface Table {
   title: string;
