@@ -80,8 +80,10 @@ def device(check: Check) -> None:
 
 
 def capture(check: Check) -> None:
-    for stream in ("blocking", "non-blocking"):
-        for mode, (env, column) in MODES.items():
+    # Without CUPTI, nothing tells of a capture on a non-blocking stream.
+    for stream, modes in {"blocking": MODES, "non-blocking": ["device times"]}.items():
+        for mode in modes:
+            env, column = MODES[mode]
             with check.part(f"{stream} stream, {mode}") as part:
                 run = check.run(check.workload(f"{stream}-capture"), STACK | env)
                 profile, events = run.with_device_times().profile(), run.measured()

@@ -4,7 +4,6 @@
 //   call FUNCTION CORRELATION [STREAM [STATUS]]                                             a call of CUDA's
 //   node ID, clone ID ORIGINAL                                                              a graph gets a node
 //   record KIND CORRELATION STREAM START LENGTH BYTES NODE NAME                             work has finished
-//   buffer FILE SHIFT                        the records of a real buffer, SHIFT before the start of the play
 //   dropped COUNT, say TEXT, list, sleep MICROSECONDS, fork, exit, kill
 //   launch-until-exit MICROSECONDS           launches until a signal handler calls exit
 //
@@ -47,22 +46,6 @@ static void play_record(void) {
                             : is(kind, "to-host") ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH
                                                   : CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
   ADD(CUpti_ActivityMemcpy6, .kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes, .copyKind = direction);
-}
-
-// Only the times and the pointers to names are changed.
-static void play_buffer(void) {
-  static _Alignas(8) uint8_t buffer[1 << 22];
-  FILE *file = fopen(text(), "r");
-  const size_t valid = file ? fread(buffer, 1, sizeof buffer, file) : 0;
-  const uint64_t shift = began - number();
-  if (!valid) abort();
-  fclose(file);
-  for (CUpti_Activity *record = NULL; !cuptiActivityGetNextRecord(buffer, valid, &record);) {
-    KernelRecord *kernel = (KernelRecord *)record;
-    kernel->start += shift, kernel->end += shift;
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) kernel->name = "a recorded kernel";
-  }
-  add_record(buffer, valid);
 }
 
 static void play_node(CUpti_CallbackId id) {
@@ -120,7 +103,6 @@ static void play(const char *step) {
   if (is(step, "node")) return play_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
   if (is(step, "clone")) return play_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
   if (is(step, "record")) return play_record();
-  if (is(step, "buffer")) return play_buffer();
   if (is(step, "dropped")) return (void)__atomic_add_fetch(&cupti.dropped, number(), __ATOMIC_RELAXED);
   if (is(step, "say")) return (void)puts(text());
   if (is(step, "list")) return list_enabled();
