@@ -145,7 +145,7 @@ unsafe fn redirect(slot: Slot, content: usize, route: impl Fn(usize) -> Option<R
     let Some(route) = route(content) else { return false };
     // SAFETY: as the caller promises.
     let is_done = route.stub().is_some_and(|stub| unsafe { slot.replace(content, stub) });
-    HAS_GAPS.fetch_or(!is_done, SeqCst);
+    HAS_GAPS.fetch_or(!is_done && route.callee != Callee::Dlsym, SeqCst);
     is_done
 }
 

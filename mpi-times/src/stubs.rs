@@ -5,6 +5,8 @@ use std::arch::naked_asm;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
+use kp_core::MpiHooks;
+
 use crate::calls::Function;
 use crate::imports::Slot;
 use crate::{HEAD, redirect};
@@ -65,26 +67,32 @@ struct Onward {
     words: isize,
 }
 
+#[inline(always)]
+fn route_and_hooks(number: usize) -> (&'static Route, &'static MpiHooks) {
+    // SAFETY: no slot gets a stub before both are there.
+    unsafe {
+        (ROUTES.get_unchecked(number).get().unwrap_unchecked(), &HEAD.get().unwrap_unchecked().1)
+    }
+}
+
 /// `id` is 0, and stays in the stub's frame until the call ends.
 extern "C" fn enter(number: usize, id: &mut u64) -> Onward {
-    let Some(&Route { callee, target, .. }) = ROUTES[number % STUBS].get() else {
-        // SAFETY: no slot gets a stub that has no route.
-        unsafe { std::hint::unreachable_unchecked() }
-    };
+    let (&Route { callee, target, .. }, hooks) = route_and_hooks(number);
     let Callee::Timed(function) = callee else {
         redirect::refresh();
         // `dlsym` searches by who called it.
         return Onward { target, words: -1 };
     };
-    HEAD.get().inspect(|(_, hooks)| (hooks.begin)(&function.call, id));
+    (hooks.begin)(&function.call, id);
     Onward { target, words: function.arguments.saturating_sub(REGISTER_ARGUMENTS).cast_signed() }
 }
 
 extern "C" fn leave(number: usize, id: u64) {
-    HEAD.get().inspect(|(_, hooks)| (hooks.end)(id));
-    let unbound = ROUTES[number % STUBS].get().and_then(|route| route.unbound);
+    let (route, hooks) = route_and_hooks(number);
+    let Some(slot) = route.unbound else { return (hooks.end)(id) };
+    (hooks.end)(id);
     // SAFETY: the call came from the slot's module.
-    if unbound.is_some_and(|slot| !is_stub(unsafe { slot.read() })) {
+    if !is_stub(unsafe { slot.read() }) {
         redirect::refresh();
     }
 }

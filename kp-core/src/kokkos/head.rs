@@ -275,7 +275,7 @@ macro_rules! with_spans {
                 #[inline(always)]
                 |thread| match thread {
                     Thread::Lone($spans) => $body,
-                    Thread::Chain($spans) => out_of_line(|| $body),
+                    Thread::Chain($spans) => out_of_line(move || $body),
                 },
             );
         }

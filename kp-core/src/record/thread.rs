@@ -117,7 +117,13 @@ impl ThreadRecorder {
             | Begin::Region(label)
             | Begin::Fence { label, .. } => self.node_for(begin.kind(), label),
             Begin::Copy(copy) => self.copy_node(copy),
-            Begin::Mpi(call) => self.node_for(Kind::Mpi, Label::lasting(call.name)),
+            // A leaf that is never inside itself.
+            Begin::Mpi(call) => {
+                return Entered {
+                    node: Some(self.node_for(Kind::Mpi, Label::lasting(call.name))),
+                    outer,
+                };
+            }
         };
         if node.is_unusual {
             return Entered { node: self.enter_unusual(node), outer };
