@@ -44,6 +44,12 @@ pub struct Tree {
 }
 
 impl Node {
+    fn root() -> Node {
+        let (kind, label, timing) = (Kind::Region, c"", Timing::default());
+        let (id, parent, depth, is_leaf, has_namesakes, is_unusual, stack) = Default::default();
+        Node { id, parent, depth, kind, is_leaf, has_namesakes, is_unusual, stack, label, timing }
+    }
+
     pub fn source(&self) -> Option<Source> {
         self.stack.map(Source::Stack)
     }
@@ -61,21 +67,7 @@ impl Node {
 
 impl Tree {
     pub fn new(inbox: &'static Inbox) -> Tree {
-        let (kind, timing, label) = (Kind::Region, Timing::default(), c"");
-        let (id, parent, depth, is_leaf, has_namesakes, is_unusual, stack) = Default::default();
-        let root = Node {
-            id,
-            parent,
-            depth,
-            kind,
-            is_leaf,
-            has_namesakes,
-            is_unusual,
-            stack,
-            label,
-            timing,
-        };
-        Tree { nodes: boxcar::vec![root], inbox }
+        Tree { nodes: boxcar::vec![Node::root()], inbox }
     }
 
     pub fn add(
@@ -85,26 +77,15 @@ impl Tree {
         label: &'static CStr,
         stack: Option<u32>,
     ) -> &Node {
-        let (depth, timing) = (parent.depth + 1, Timing::default());
+        let depth = parent.depth + 1;
         let is_leaf = !kind.is_structural() || kind == Kind::Mpi || depth == LEAF_DEPTH;
         // What Kokkos does inside a copy is on that copy's line.
         let has_namesakes = stack.is_some()
             && parent.kind != Kind::Copy
             && source::is_anonymous(kind, &decode(label.to_bytes()));
-        let (parent, is_unusual) = (Some(parent), is_leaf || has_namesakes);
-        let node = |id| Node {
-            id: id as u32,
-            parent,
-            depth,
-            kind,
-            is_leaf,
-            has_namesakes,
-            is_unusual,
-            stack,
-            label,
-            timing,
-        };
-        &self.nodes[self.nodes.push_with(node)]
+        let node = Node { parent: Some(parent), depth, kind, label, stack, ..Node::root() };
+        let node = Node { is_leaf, has_namesakes, is_unusual: is_leaf || has_namesakes, ..node };
+        &self.nodes[self.nodes.push_with(|id| Node { id: id as u32, ..node })]
     }
 }
 

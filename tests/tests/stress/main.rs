@@ -110,6 +110,20 @@ fn cancellation_small_stacks_and_every_way_out_are_safe_in_any_chain() {
 }
 
 #[test]
+fn call_stacks_are_taken_only_where_the_threads_stack_has_room() {
+    let launch = |s: Script| s.kernel("axpy").kernel("f()::<lambda()>");
+    for (kib, has_sources) in
+        [(16, Some(false)), (20, None), (24, None), (28, None), (48, Some(true))]
+    {
+        let script = Script::new().check_state().thread_with_stack(kib << 10, launch).join();
+        let recorded =
+            Tool::new(STACK).keeping_profiles().env("KP_LINES", "1").run(script).recorded(STACK);
+        assert_eq!(kernel_calls(&recorded), 2);
+        assert!(has_sources.is_none_or(|it| it == recorded.sources().any(|_| true)), "{kib} KiB");
+    }
+}
+
+#[test]
 fn a_program_may_reuse_descriptors_and_exit_inside_malloc_in_any_chain() {
     for seed in seeds(0..12) {
         let mut chaos = Chaos::new(seed);
