@@ -51,6 +51,10 @@ fn a_plain_run_times_a_wait_and_names_the_rank_and_the_kernel() {
         assert!((1.9..2.1).contains(&waited), "{output}");
         assert!((output.stdout.clone() + &output.stderr).contains("\nMPI calls"), "{output}");
 
+        let first = rank(&output, 0);
+        let has_source = |path| first.tree.source(first.id(path)).is_some();
+        assert!(has_source("step[region]") && !has_source("step[region]/MPI_Allreduce[mpi]"));
+
         let findings = kp(output.dir(), &["report", "--view", "findings"]);
         let parts = ["Waiting for rank 1:", "at MPI_Allreduce in \"step\"", "\"work\""];
         assert!(parts.iter().all(|part| findings.contains(part)), "{findings}");

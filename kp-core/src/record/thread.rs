@@ -228,7 +228,9 @@ impl ThreadRecorder {
             (kind, self.folded_regions) = (Kind::Folded, self.folded_regions + 1);
         }
         let has_room = kind != Kind::Folded || self.folded_regions <= MAX_FOLDED_REGIONS;
-        let add = |[label]: [_; 1]| tree.add(parent, kind, label, stack_of(&mut self.callers));
+        // Calls from any line share an MPI function's place, so the first one's line would mislead.
+        let mut stack = || (kind != Kind::Mpi).then(|| stack_of(&mut self.callers)).flatten();
+        let add = |[label]: [_; 1]| tree.add(parent, kind, label, stack());
         let scope = scope(parent, given_kind);
         let added = has_room.then(|| self.spans.insert(scope, [label], add).copied());
         added.flatten().unwrap_or_else(|| self.fold(parent, kind))
