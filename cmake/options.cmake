@@ -16,7 +16,7 @@ if(wanted AND NOT "all" IN_LIST wanted)
   list(TRANSFORM connectors REPLACE "^kp_" "")
   list(TRANSFORM wanted REPLACE "-" "_")
   # kp puts hwm at the head of a list that starts with a third-party tool, and the timers load the others.
-  foreach(name IN LISTS wanted ITEMS hwm device_times mpi_times)
+  foreach(name IN LISTS wanted ITEMS hwm device_times host_samples mpi_times)
     if(NOT name IN_LIST connectors)
       list(SORT connectors)
       list(JOIN connectors ", " known)

@@ -20,7 +20,7 @@ pub mod output;
 mod record;
 
 pub use chain::{Connector, Fencing, Finish, Gating, Info, Merging, Role, Start, Verdict};
-pub use chain::{DeviceSink, DeviceSource, MpiHooks, MpiSource, Occasion};
+pub use chain::{DeviceSink, DeviceSource, HostSampler, MpiHooks, MpiSource, Occasion};
 pub use event::{
     Allocation, DeepCopy, Device, DualView, DualViewAction, Kernel, Kinds, Label, MpiCall, Place,
     Section, SectionAction, Space,
@@ -29,4 +29,4 @@ pub use event::{DeviceWork, Operation, Origin, Queue, Work};
 pub use kp_profile::{Ending, Kind, Views};
 pub use os::{BriefLock, Clock, Library, lock};
 pub use output::{Run, settings};
-pub use record::{Balance, Column, LabelCache, Recording};
+pub use record::{Balance, Column, LabelCache, Recording, Sampling, Stretch, StretchLog};

@@ -5,6 +5,7 @@ mod chains;
 mod device;
 mod footprint;
 mod gpu_vendors;
+mod host;
 mod host_vendors;
 mod import;
 mod lines;
@@ -22,6 +23,7 @@ const GROUPS: &[fn() -> Vec<Row>] = &[
     timers::rows, // One a line, in the order printed.
     lines::rows,
     chains::rows,
+    host::rows,
     streams::rows,
     device::rows,
     mpi::rows,

@@ -8,8 +8,13 @@
 //   lopsided   a kernel of two iterations, of which only the first has work
 //   balanced   the same with work in both
 //   brief      kernels with next to no work
+//   mixed      in turns: `serial_loop` for 200 us, and a kernel that does as much
+//   library    `dlopen`, `passing_work` in $LIBRARY, and `dlclose`, over and over
+//   thread     `serial_loop` in a region "inner" of another thread, which this one waits for
+//   barrier    rank 0 waits in `MPI_Barrier` while the others sleep
 //   hang       never returns from `wait_for_ever`
 //   poll       never returns from `poll_for_ever`
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -18,6 +23,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 
 #include "session.h"
 
@@ -42,7 +48,7 @@ static void check(bool done) {
 
 NAMED void serial_loop(long long nanoseconds) {
   for_processor_time(nanoseconds, [] {
-    for (int step = 0; step < 300000; ++step) asm volatile("");
+    for (int step = 0; step < 100000; ++step) asm volatile("");
   });
 }
 
@@ -80,6 +86,42 @@ static void kernels(const std::string& name, int working, long long nanoseconds)
     Kokkos::parallel_for(name, 2, [=](int at) { serial_loop(at < working ? nanoseconds / calls : 0); });
 }
 
+static void mixed(long long nanoseconds) {
+  long long outside = 0;
+  while (outside < nanoseconds) {
+    Kokkos::parallel_for("mixed", 1, [](int) { serial_loop(200000); });
+    const auto start = now(CLOCK_THREAD_CPUTIME_ID);
+    serial_loop(200000);
+    outside += now(CLOCK_THREAD_CPUTIME_ID) - start;
+  }
+}
+
+static void use_library(long long nanoseconds) {
+  for_processor_time(nanoseconds, [] {
+    void* library = dlopen(std::getenv("LIBRARY"), RTLD_NOW);
+    check(library);
+    reinterpret_cast<void (*)()>(dlsym(library, "passing_work"))();
+    dlclose(library);
+  });
+}
+
+static void on_another_thread(long long nanoseconds) {
+  std::thread([=] {
+    Kokkos::Profiling::pushRegion("inner");
+    serial_loop(nanoseconds);
+    Kokkos::Profiling::popRegion();
+  }).join();
+}
+
+#ifdef WITH_MPI
+NAMED void meet(long long nanoseconds) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank > 0) take_a_nap(nanoseconds);
+  check(MPI_Barrier(MPI_COMM_WORLD) == MPI_SUCCESS);
+}
+#endif
+
 int main(int argc, char** argv) {
   Session session(argc, argv);
   const long long wanted = std::atoll(argv[1]) * 1000000;
@@ -94,6 +136,12 @@ int main(int argc, char** argv) {
     if (step == "lopsided") kernels(step, 1, wanted);
     if (step == "balanced") kernels(step, 2, wanted);
     while (step == "brief" && now(CLOCK_MONOTONIC) < wall + wanted) Kokkos::parallel_for(step, 2, [](int) {});
+    if (step == "mixed") mixed(wanted);
+    if (step == "library") use_library(wanted);
+    if (step == "thread") on_another_thread(wanted);
+#ifdef WITH_MPI
+    if (step == "barrier") meet(wanted);
+#endif
     if (step == "hang") wait_for_ever();
     if (step == "poll") poll_for_ever();
     const auto took = now(CLOCK_MONOTONIC) - wall, used = now(CLOCK_THREAD_CPUTIME_ID) - processor;

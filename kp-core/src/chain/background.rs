@@ -17,6 +17,8 @@ use crate::os::{guard, lock, process};
 use crate::output::settings::{SNAPSHOT_SECONDS, Seconds};
 
 const FLUSH_SECONDS: f64 = 0.5;
+/// The rings of host samples need more frequent looks.
+const SAMPLES_SECONDS: f64 = 0.25;
 /// The last state takes at most this part of a core, unless it would then be older than that.
 const LAST_STATE_SHARE: f64 = 0.01;
 const MAX_LAST_STATE_SECONDS: f64 = 5.0;
@@ -70,6 +72,7 @@ impl Background {
         takes_snapshots.then(|| context.witness.start(context));
         let has_regular_work = takes_snapshots
             || mpi_source.is_some()
+            || context.sampling.is_some()
             || context.chain.traits().any(|it| it.flushes || it.device_times);
         let work = Work { profiles, due, last_state_due: schedule.last_state_seconds }.into();
         let (worker, running, over, is_exiting, stopped) = Default::default();
@@ -149,6 +152,7 @@ impl Background {
     }
 
     fn flush(&self) {
+        self.context.sampling.inspect(|sampling| sampling.collect());
         self.context.chain.tools.iter().for_each(|(tool, _)| tool.flush());
     }
 
@@ -172,7 +176,8 @@ impl Background {
         let elapsed = || self.elapsed();
         let goes_on = || !self.over.load(Ordering::SeqCst);
         let work = lock(&self.work);
-        let pause = if last { 0.0 } else { (work.due - elapsed()).clamp(0.0, FLUSH_SECONDS) };
+        let longest = if self.context.sampling.is_some() { SAMPLES_SECONDS } else { FLUSH_SECONDS };
+        let pause = if last { 0.0 } else { (work.due - elapsed()).clamp(0.0, longest) };
         let waited =
             self.stopped.wait_timeout_while(work, Duration::from_secs_f64(pause), |_| goes_on());
         let (mut work, _) = waited.unwrap_or_else(PoisonError::into_inner);

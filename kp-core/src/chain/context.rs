@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 
+use super::host_samples::{self, SamplerOffer};
 use super::last_state::Witness;
 use super::sections::Sections;
 use super::stages::Chain;
@@ -13,7 +14,7 @@ use crate::os::lock;
 use crate::os::usage::Counts;
 use crate::output::Run;
 use crate::output::settings::LINES;
-use crate::record::Inbox;
+use crate::record::{Inbox, Sampling};
 
 /// A program that declares more keys than this is using them as a log.
 const MAX_METADATA_KEYS: usize = 10_000;
@@ -28,6 +29,7 @@ pub struct Context {
     pub metadata: Mutex<BTreeMap<String, String>>,
     pub threads: boxcar::Vec<Presence>,
     pub witness: Witness,
+    pub sampling: Option<&'static dyn Sampling>,
     pub counts_at_start: Counts,
 }
 
@@ -43,8 +45,14 @@ pub struct Presence {
 }
 
 impl Context {
-    pub fn new(run: &'static Run, fences: &'static Fences, tools: &[&'static dyn Tool]) -> Context {
+    pub fn new(
+        run: &'static Run,
+        fences: &'static Fences,
+        tools: &[&'static dyn Tool],
+        sampler: Option<SamplerOffer>,
+    ) -> Context {
         let chain = Chain::new(tools, run.is_on(&LINES));
+        let sampling = sampler.and_then(|offer| host_samples::start(run, &chain, offer));
         let wish = |fencing| if run.global_fences() == Some(true) { Fencing::ALL } else { fencing };
         let wishes = chain.traits().filter(|it| it.role != Role::Gate).map(|it| wish(it.fencing));
         let fencing = wishes.fold(Fencing::NONE, Fencing::union);
@@ -58,6 +66,7 @@ impl Context {
             metadata,
             threads,
             witness: Witness::new(run),
+            sampling,
             counts_at_start: run.leaving_out(Counts::now),
         }
     }

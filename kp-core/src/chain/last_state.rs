@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
-use kp_profile::{Ending, LAST_STATE_SOURCE, LastState, Process, Profile};
+use kp_profile::{Ending, Functions, LAST_STATE_SOURCE, LastState, Process, Profile};
 
 use super::context::Context;
 use super::profiles::Instant;
@@ -46,12 +46,12 @@ impl Witness {
 
     pub fn start(&self, context: &Context) {
         *lock(&self.file) = Some(LastStateFile::new(context.run));
-        self.write(context);
+        self.write(context, &Functions::default());
     }
 
     /// For the background thread.
     pub fn refresh(&self, context: &Context) {
-        self.write(context);
+        self.write(context, &context.sampling.map(|it| it.standing_stack()).unwrap_or_default());
         let spare = self.spare_ns.load(Relaxed) + SPARE_NS_PER_REFRESH / self.spare_divisor;
         self.spare_ns.store(spare.min(SPARE_NS / self.spare_divisor), Relaxed);
     }
@@ -66,15 +66,15 @@ impl Witness {
         {
             written.fetch_max(balance.peak_bytes, Relaxed);
             let began = context.run.clock.nanoseconds();
-            guard::isolated(|| self.write(context));
+            guard::isolated(|| self.write(context, &Functions::default()));
             let took = (context.run.clock.nanoseconds() - began).cast_signed();
             self.spare_ns.fetch_sub(if has_grown { 0 } else { took }, Relaxed);
         }
     }
 
-    fn write(&self, context: &Context) {
+    fn write(&self, context: &Context, stack: &Functions) {
         if let Some(file) = lock(&self.file).as_mut().filter(|_| !heap::is_short()) {
-            LIMITS.iter().any(|&limit| file.write(&glance(context, limit)));
+            LIMITS.iter().any(|&limit| file.write(&glance(context, stack, limit)));
         }
     }
 
@@ -84,12 +84,13 @@ impl Witness {
     }
 }
 
-fn glance(context: &Context, limit: usize) -> Profile {
+fn glance(context: &Context, stack: &Functions, limit: usize) -> Profile {
     let Instant { moment, process } = Instant::in_brief(context, Ending::Partial);
     let recorders = || context.chain.recorders.iter().flatten().filter(|it| it.recording.profile);
     let of_spans = recorders().find(|it| it.recording.time).or(recorders().next());
     let mut last = LastState { seconds: process.seconds, ..LastState::default() };
     let open = of_spans.map(|it| it.glance_at_spans(moment, limit, &mut last)).unwrap_or_default();
+    last.stack = if limit > 3 { stack.clone() } else { Functions::default() };
     let short = |word: &String| word.chars().take(8 * limit + 8).collect();
     let mut profile = Profile::default();
     let of_memory = recorders().find(|it| it.recording.allocations);

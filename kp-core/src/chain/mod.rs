@@ -12,6 +12,7 @@ mod device;
 mod exclusion;
 mod fences;
 mod finish;
+mod host_samples;
 mod last_state;
 mod mpi;
 mod profiles;
@@ -28,6 +29,7 @@ pub use connector::{Connector, Fencing, Gating, Info, Merging, Role, Start, Verd
 pub use device::{DeviceSink, DeviceSource, Occasion, Offer};
 pub use fences::Fences;
 pub use finish::Finish;
+pub use host_samples::HostSampler;
 pub use mpi::{MpiHooks, MpiSource};
 pub use runtime::{Loaded, Runtime, Thread};
 pub use tool::{Event, Ours, Tool, ToolThread, Traits};

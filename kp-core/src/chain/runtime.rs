@@ -10,12 +10,13 @@ use kp_profile::Ending;
 use super::background::{Background, Employer};
 use super::context::Context;
 use super::device::DeviceTimes;
+use super::host_samples::SamplerOffer;
 use super::profiles::Instant;
 use super::shutdown::{finish_third_parties, roll_call, shut_down};
-use super::sink::{Lone, Sink};
+use super::sink::Lone;
 use super::spans::Spans;
 use super::stages::Stages;
-use super::{DeviceSink, Event, Fences, Fencing, Info, MpiSource, Offer, Tool};
+use super::{DeviceSink, Fences, Fencing, Info, MpiSource, Offer, Tool};
 use crate::event::{Inside, Origin, Work};
 use crate::os::lasting::lasting;
 use crate::os::threads::{Directory, Registry, Resident, Slot, State};
@@ -39,8 +40,9 @@ impl Resident for Thread {
     }
 
     fn reuse(&mut self) {
-        if let Thread::Chain(spans) = self {
-            spans.sink.event(&Event::ReuseThread);
+        match self {
+            Thread::Lone(spans) => spans.sink.watch_this_thread(),
+            Thread::Chain(spans) => spans.sink.reuse(),
         }
     }
 
@@ -60,6 +62,8 @@ pub struct Loaded {
     /// If device times were asked for.
     pub device_source: Option<Offer>,
     pub mpi_source: Option<&'static dyn MpiSource>,
+    /// If host samples were asked for.
+    pub host_sampler: Option<SamplerOffer>,
 }
 
 pub struct Runtime {
@@ -84,9 +88,9 @@ impl Runtime {
             return None;
         };
         let fences = &*lasting(Box::new(Fences::new(run.global_fences())));
-        let Loaded { tools, listed, device_source, mpi_source } =
+        let Loaded { tools, listed, device_source, mpi_source, host_sampler } =
             run.leaving_out(|| load(run, fences));
-        let context = &*lasting(Box::new(Context::new(run, fences, &tools)));
+        let context = &*lasting(Box::new(Context::new(run, fences, &tools, host_sampler)));
         let device_source = device_source.filter(|_| context.fencing != Fencing::NONE);
         announce(context, matches!(device_source, Some(Ok(_))));
         run.leave_marker(context.chain.traits().any(|tool| tool.recording.profile));
@@ -220,6 +224,7 @@ impl Employer for Runtime {
         let context = self.context;
         context.fences.device_times.get().inspect(|times| times.finish(ending));
         let now = Instant::now(context, ending);
+        context.sampling.inspect(|sampling| sampling.stop());
         let profiles = self.background.stop();
         if self.gave_help.load(Ordering::Relaxed) {
             // Kokkos exits after the help, and nobody wants an empty report of that.

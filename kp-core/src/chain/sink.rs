@@ -6,7 +6,7 @@ use super::Event;
 use super::sections::SectionState;
 use crate::event::{Allocation, Begin, Kernel, Label, Origin, Owner, Place, SectionAction};
 use crate::os::Clock;
-use crate::record::{Balance, Entered, Node, ThreadRecorder};
+use crate::record::{Balance, Entered, Node, ThreadRecorder, Watch};
 
 /// What the gates decided for one kernel.
 #[derive(Clone, Copy)]
@@ -82,12 +82,20 @@ pub struct Lone {
     pub recorder: ThreadRecorder,
     pub clock: Clock,
     pub outermost: Option<&'static Node>,
+    pub watch: Option<Watch>,
 }
 
 impl Lone {
+    pub fn watch_this_thread(&mut self) {
+        self.watch = self.recorder.watch(self.clock);
+    }
+
     #[inline(always)]
     pub fn enter(&mut self, begin: Begin, depth: usize) -> Entered {
         let entered = self.recorder.enter(begin);
+        if let (Some(watch), Some(_)) = (&mut self.watch, entered.node) {
+            watch.before_begin(entered.outer);
+        }
         if let (Begin::Region(_), 0) = (begin, depth) {
             self.outermost = entered.node;
         }
@@ -96,8 +104,12 @@ impl Lone {
 
     #[inline(always)]
     pub fn end(&mut self, entered: Entered, end: End) {
-        if end.stops {
-            entered.stop(|| end.ticks.unwrap_or_else(|| self.clock.now()), end.sampled);
+        if let Some(node) = entered.node.filter(|_| end.stops) {
+            let now = end.ticks.unwrap_or_else(|| self.clock.now());
+            if let Some(watch) = &mut self.watch {
+                watch.before_end(node, now);
+            }
+            entered.stop(|| now, end.sampled);
         }
         if end.leaves {
             self.recorder.leave(entered);

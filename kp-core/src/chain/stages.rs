@@ -62,7 +62,8 @@ impl Chain {
 
 fn recording(recorder: &'static Recorder, inbox: &'static Inbox, clock: Clock) -> Lone {
     let clock = if recorder.recording.time { clock } else { clock.stopped() };
-    Lone { recorder: recorder.new_thread(inbox).in_hooks(), clock, outermost: None }
+    let recorder = recorder.new_thread(inbox).in_hooks();
+    Lone { watch: recorder.watch(clock), recorder, clock, outermost: None }
 }
 
 /// One value for each depth of the span stack.
@@ -179,6 +180,12 @@ impl Stages {
             members,
             chain,
         }
+    }
+
+    /// A new thread takes over.
+    pub fn reuse(&mut self) {
+        self.stages.iter_mut().for_each(|stage| stage.lone.watch_this_thread());
+        self.event(&Event::ReuseThread);
     }
 
     /// Frees the tools' state for this thread, which leaves room for their reports.

@@ -105,7 +105,7 @@ pub struct Section<'a> {
 }
 
 /// A node of one thread's call tree. It is the same for the whole run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
     pub(crate) tree: u32,
     pub(crate) node: u32,

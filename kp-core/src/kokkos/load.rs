@@ -15,7 +15,7 @@ use crate::chain::{
 use crate::os::Library;
 use crate::os::library::{path_of, this_library_path};
 use crate::output::Run;
-use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES, MPI_TIMES};
+use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES, HOST_SAMPLES, MPI_TIMES};
 
 /// A stage's number is kept in a byte, and no use needs as many.
 const MAX_TOOLS: usize = 32;
@@ -50,7 +50,8 @@ pub fn start_tools(
     }
     let times_mpi = chain.tools.iter().any(|tool| tool.traits().mpi_calls) && run.is_on(&MPI_TIMES);
     let mpi_source = times_mpi.then(|| attached_mpi_source(run)).flatten();
-    Loaded { tools: chain.tools, listed: chain.ours, device_source, mpi_source }
+    let host_sampler = run.is_on(&HOST_SAMPLES).then(|| open_add_on(tools::HOST_SAMPLES));
+    Loaded { tools: chain.tools, listed: chain.ours, device_source, mpi_source, host_sampler }
 }
 
 fn attached_mpi_source(run: &'static Run) -> Option<&'static dyn MpiSource> {

@@ -26,9 +26,12 @@ pub use clock::Clock;
 pub use file::OwnFile;
 pub use floats::with_default_floats;
 pub use guard::{Errno, catch, is_forked_child, uncancelled};
+pub use heap::may_grow;
 pub use library::{Library, each_loaded, path_of, pin_this_library, this_library_path};
 pub use signals::without_write_signals;
 pub use threads::this_thread;
+pub use unwind::build_id;
+pub use worker::thread_id;
 
 /// The lock-free parts take their atomics from here, so that a model checker can give them its own.
 pub use std::sync::atomic;

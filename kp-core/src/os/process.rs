@@ -12,7 +12,7 @@ use kp_profile::text::decode;
 use super::uncancelled;
 
 /// The start of one of Linux's own files, with no allocation.
-pub(super) fn read_short<'a>(path: &str, buffer: &'a mut [u8]) -> Option<&'a str> {
+pub fn read_short<'a>(path: &str, buffer: &'a mut [u8]) -> Option<&'a str> {
     let length = uncancelled(|| File::open(path)?.read(buffer)).ok()?;
     str::from_utf8(&buffer[..length]).ok()
 }

@@ -100,7 +100,8 @@ pub fn code_at(address: usize) -> Option<Code> {
     Some(Code { addresses, bias, module })
 }
 
-fn build_id(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
+/// That in a segment of notes.
+pub fn build_id(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
     const GNU_BUILD_ID: usize = 3;
     loop {
         let word = |at: usize| Some(u32::from_ne_bytes(*notes.get(at..)?.first_chunk()?) as usize);

@@ -129,6 +129,7 @@ impl Journal {
             name: it.name.clone(),
             unit: it.unit.into(),
         };
+        let host = changes.host(|id| id);
         let part = Part {
             process,
             raw_names: true,
@@ -138,6 +139,7 @@ impl Journal {
             rows: changes.rows(stamps),
             memory: memory.as_ref(),
             sources: changes.sources(),
+            host: host.as_ref(),
         };
         part.write(out)
     }

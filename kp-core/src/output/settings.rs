@@ -152,6 +152,11 @@ pub const GLOBAL_FENCES: Setting<bool> = Setting::new(
     "",
     "0: never fence. 1: fence for every tool on every back end. By default, only where a tool needs it.",
 );
+pub const HOST_SAMPLES: Setting<bool> = Setting::new(
+    "KP_HOST_SAMPLES",
+    "0",
+    "Sample the host, to name the time outside kernels and find idle threads. kp run turns it on.",
+);
 pub const DEVICE_TIMES: Setting<bool> = Setting::new(
     "KP_DEVICE_TIMES",
     "0",
@@ -193,6 +198,7 @@ pub const COMMON: &[About] = &[
     PRINT.about,
     GLOBAL_FENCES.about,
     DEVICE_TIMES.about,
+    HOST_SAMPLES.about,
     CUPTI_LIBRARY.about,
     LINES.about,
     SNAPSHOT_SECONDS.about,

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use kp_formats::kprof::{Row, Sources};
+use kp_profile::host::Host;
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NodeId, OpenSpan, Profile, Stats, display_name};
 
@@ -166,6 +167,13 @@ impl Changes<'_> {
         Some(self.ledger.as_ref()?.memory(first_name, |place| self.id_of(place)))
     }
 
+    /// `merged` translates the ids of places.
+    pub fn host(&self, merged: impl Fn(NodeId) -> NodeId) -> Option<Host> {
+        let sampling =
+            self.source.recorder.sampling.get().filter(|_| self.source.recording.time)?;
+        sampling.host(&|place| merged(self.id_of(place)))
+    }
+
     fn ended_at(&self, place: Place) -> Option<u64> {
         self.ended.iter().find(|ended| ended.0 == place).map(|ended| ended.1)
     }
@@ -243,7 +251,7 @@ impl Source {
         let mut collector = Collector::new(self);
         let (changes, _) = collector.look_at(now, |node| !node.timing.read().is_empty());
         let mut profile = Profile::default();
-        let Profile { process, names, tree, memory, .. } = &mut profile;
+        let Profile { process, names, tree, memory, host, .. } = &mut profile;
         let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);
         names.reserve(count);
         tree.reserve(count);
@@ -264,6 +272,7 @@ impl Source {
             process.open.extend(changes.open_span(place, node));
             merged.push(id);
         }
+        *host = changes.host(|id| merged[id.index()]);
         if let (Some(ledger), Some(raw)) = (&changes.ledger, changes.memory(0)) {
             let shown = ledger.labels().map(|it| names.intern(&display_name(it.as_bytes())));
             *memory = raw.renumbered(&shown.collect::<Vec<_>>(), |id| merged[id.index()]);

@@ -9,6 +9,7 @@ mod glance;
 mod label_cache;
 mod ledger;
 mod namesakes;
+mod sampling;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -24,6 +25,7 @@ pub use device::DeviceRecorder;
 use kp_profile::{DEVICE_SECONDS, Kind};
 pub use label_cache::LabelCache;
 pub use ledger::Balance;
+pub use sampling::{Sampling, Stretch, StretchLog, Watch};
 pub use thread::{Entered, ThreadRecorder};
 pub use tree::{FOLDED, Inbox, Node, RemoteEnd};
 
@@ -89,15 +91,24 @@ pub struct Recorder {
     pub device_time: Column,
     /// The number of the [`DeviceRecorder`]'s tree.
     device_tree: OnceLock<u32>,
+    pub sampling: OnceLock<&'static dyn Sampling>,
     has_folded: AtomicBool,
 }
 
 impl Recorder {
     pub fn new(recording: Recording) -> &'static Recorder {
-        let (trees, sections, ledger, device_tree, has_folded) = Default::default();
+        let (trees, sections, ledger, device_tree, sampling, has_folded) = Default::default();
         let device_time = Column::new(DEVICE_SECONDS.into(), "s", 1e-9);
-        let recorder =
-            Recorder { recording, trees, sections, ledger, device_time, device_tree, has_folded };
+        let recorder = Recorder {
+            recording,
+            trees,
+            sections,
+            ledger,
+            device_time,
+            device_tree,
+            sampling,
+            has_folded,
+        };
         lasting(Box::new(recorder))
     }
 

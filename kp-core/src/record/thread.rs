@@ -19,8 +19,9 @@ use super::callers::Callers;
 use super::ledger::{Balance, ThreadLedger};
 use super::namesakes::Namesakes;
 use super::tree::{FOLDED, MAX_DEPTH, Node, Tree};
-use super::{LabelCache, Recorder, Recording};
+use super::{LabelCache, Recorder, Recording, Watch};
 use crate::event::{Allocation, Begin, DeepCopy, Kernel, Label, Place};
+use crate::os::Clock;
 
 /// In a tree with this many places, new regions are folded.
 const MAX_PLACES_FOR_REGIONS: usize = 1 << 17;
@@ -50,7 +51,7 @@ pub struct ThreadRecorder {
 pub struct Entered {
     /// `None` if the span is not to be timed.
     pub node: Option<&'static Node>,
-    outer: &'static Node,
+    pub outer: &'static Node,
 }
 
 impl Entered {
@@ -104,6 +105,11 @@ impl ThreadRecorder {
     /// For a recorder that the program's own calls lead to, so that their stacks tell its sources.
     pub fn in_hooks(self) -> Self {
         Self { callers: self.recording.sources.then(Box::default), ..self }
+    }
+
+    /// Has the calling thread sampled, if the recorder takes samples.
+    pub fn watch(&self, clock: Clock) -> Option<Watch> {
+        Watch::new(*self.recorder.sampling.get()?, self.tree, self.number, clock)
     }
 
     /// Files a span under the current one, and makes it current.

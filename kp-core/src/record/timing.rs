@@ -122,10 +122,16 @@ impl Timing {
         (edge & !ENDED, edge & ENDED != 0)
     }
 
+    /// The length of the open call.
+    #[inline(always)]
+    pub fn ticks_until(&self, now: u64) -> u64 {
+        // The counters of two sockets may differ by a few ticks.
+        now.saturating_sub(self.edge.load(Relaxed))
+    }
+
     #[inline(always)]
     pub fn stop(&self, now: u64, sampled: bool) {
-        // The counters of two sockets may differ by a few ticks.
-        let ticks = now.saturating_sub(self.edge.load(Relaxed));
+        let ticks = self.ticks_until(now);
         // Closed before it is added, so that a reader never counts a call twice.
         self.start(now | ENDED);
         self.add_call(ticks, sampled);

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::headline::{mean_volume, per_rank};
 use crate::sources::{Location, Locations};
 use crate::waiting::Wait;
-use crate::{labels, machine, shorten};
+use crate::{host, labels, machine, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
 use kp_profile::memory::{Amount, Site};
 use kp_profile::text::{counted, duration, percent, printable, size};
@@ -27,6 +27,7 @@ const NAME_WIDTH: usize = 70;
 pub enum Topic {
     Cores,
     Waiting,
+    Threads,
     Imbalance,
     ShortKernels,
     RepeatedCopies,
@@ -49,6 +50,7 @@ pub fn find(summary: &Summary) -> Vec<Finding> {
         (Topic::Cores, machine::crowding(summary)),
         (Topic::Waiting, wait.as_ref().map(Wait::text)),
         (Topic::Imbalance, evidence.imbalance(wait.as_ref())),
+        (Topic::Threads, host::threads(summary)),
         (Topic::ShortKernels, evidence.short_kernels()),
         (Topic::RepeatedCopies, evidence.repeated_copies()),
         (Topic::Reallocation, evidence.reallocation()),

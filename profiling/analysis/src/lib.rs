@@ -5,6 +5,7 @@ pub mod counters;
 pub mod diff;
 pub mod findings;
 pub mod headline;
+pub mod host;
 mod labels;
 pub mod machine;
 pub mod shorten;

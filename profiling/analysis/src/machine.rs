@@ -20,9 +20,15 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
     let whose = if totals.processes > 1 { " on the first rank" } else { "" };
     let [user, system] = [usage.user_seconds, usage.system_seconds].map(time);
     let [minor, major] = [usage.minor_faults, usage.major_faults].map(|it| quantity(mean(it)));
+    let [running, waiting, blocked] = states(usage).map(time);
     let facts = [
         ("Processor time", Some(format!("{user} in the program, {system} in the system"))),
-        ("Main thread", states(usage, time)),
+        (
+            "Main thread",
+            has_states(usage).then(|| {
+                format!("{running} running, {waiting} waiting for a core, {blocked} blocked")
+            }),
+        ),
         ("Threads", Some(format!("{threads}, {busy} of them busy"))),
         ("Cores", Some(format!("{cores} ({}{whose})", printable(affinity)))),
         ("Page faults", Some(format!("{minor} minor, {major} major"))),
@@ -36,11 +42,12 @@ fn io(read: f64, written: f64) -> String {
     format!("{} read, {} written", size(read), size(written))
 }
 
-fn states(usage: &Usage, show: impl Fn(f64) -> String) -> Option<String> {
-    let [running, waiting, blocked] =
-        [usage.running_seconds, usage.core_wait_seconds, usage.blocked_seconds].map(show);
-    let text = format!("{running} running, {waiting} waiting for a core, {blocked} blocked");
-    (usage.running_seconds > 0.0).then_some(text)
+fn states(usage: &Usage) -> [f64; 3] {
+    [usage.running_seconds, usage.core_wait_seconds, usage.blocked_seconds]
+}
+
+fn has_states(usage: &Usage) -> bool {
+    states(usage) != [0.0; 3]
 }
 
 /// The most telling of them, in one line.
@@ -58,9 +65,10 @@ pub fn line(summary: &Summary) -> Option<String> {
         of(usage.busy_threads, "busy thread"),
         of(usage.cores, "core"),
     );
-    let whole = usage.running_seconds + usage.core_wait_seconds + usage.blocked_seconds;
-    let shares = states(usage, |seconds| format!("{:.0}%", percent(seconds, whole)));
-    line.extend(shares.map(|shares| format!("; main thread {shares}")));
+    let [_, waiting, blocked] = states(usage).map(|it| percent(it, states(usage).iter().sum()));
+    if has_states(usage) {
+        line += &format!("; main thread {waiting:.0}% waiting for a core, {blocked:.0}% blocked");
+    }
     let (read, written) = (mean(usage.read_bytes), mean(usage.written_bytes));
     line.extend((read.max(written) >= MIN_IO_BYTES).then(|| format!("; {}", io(read, written))));
     (totals.processes > 0).then_some(line)

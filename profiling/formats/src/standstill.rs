@@ -1,7 +1,7 @@
 //! The words for processes that left no final profile.
 
 use kp_profile::text::{counted, duration, printable, quoted, size};
-use kp_profile::{End, LastEvent, Standstill, Summary};
+use kp_profile::{End, Function, Functions, LastEvent, Standstill, Summary, base_name};
 
 /// How many ranks get a line each.
 const MAX_RANKS: usize = 4;
@@ -61,11 +61,26 @@ pub(crate) fn notes(summary: &Summary) -> Vec<String> {
         }
     };
     notes.push(format!("{times}. Memory and what is open are as of {seen}, when last seen."));
-    notes.extend(sorted.iter().take(MAX_RANKS).map(|it| line(it)));
+    for it in sorted.iter().take(MAX_RANKS) {
+        notes.extend([line(it)].into_iter().chain(stack(&it.last.stack)));
+    }
     if all.len() > MAX_RANKS {
         notes.push(format!("For the other {}: kp report --view ranks", all.len() - MAX_RANKS));
     }
     notes
+}
+
+/// `  It stands in: pause < wait (io.cpp:12) < main (app.cpp:40)`
+fn stack(stack: &Functions) -> Option<String> {
+    let frame = |function: &Function| {
+        let unnamed = || format!("{}+{:#x}", stack.library_of(function), function.offset);
+        let name = function.name.clone().filter(|it| !it.is_empty()).unwrap_or_else(unnamed);
+        let line =
+            function.line.as_ref().map(|(file, line)| format!(" ({}:{line})", base_name(file)));
+        name + &line.unwrap_or_default()
+    };
+    let frames: Vec<_> = stack.functions.iter().map(frame).collect();
+    (!frames.is_empty()).then(|| format!("  It stands in: {}", printable(&frames.join(" < "))))
 }
 
 fn line(Standstill { rank, host, pid, last, .. }: &Standstill) -> String {

@@ -15,6 +15,7 @@ fn part(seconds: f64, first_name: u32, labels: &[&str], rows: &[(u32, u64)]) -> 
         counters: vec![calls as f64 * 10.0],
     };
     let part = Part {
+        host: None,
         process: &Process { seconds, ..Process::default() },
         raw_names: true,
         names: labels.iter().copied().map(Cow::from),

@@ -45,6 +45,8 @@ pub const ALL: [Tool; 21] = [
 pub const DEVICE_TIMES: &str = "device_times";
 /// Likewise, that of the library that times MPI calls.
 pub const MPI_TIMES: &str = "mpi_times";
+/// The same for samples of the host.
+pub const HOST_SAMPLES: &str = "host_samples";
 
 /// What kokkos-tools has also called a library: on each line a file without `.so`, and its NAME.
 /// The Makefile and CMake make the links.

@@ -62,6 +62,7 @@ impl Profile {
         let nodes = tree.graft(&self.tree, &ids, &self.tree.counter_names().collect::<Vec<_>>());
         self.tree.iter().for_each(|(id, node)| tree[nodes[id.index()]].stats.add(&node.stats));
         let memory = self.memory.renumbered(&ids, |node| nodes[node.index()]);
-        Profile { names, tree, memory, ..self }
+        let host = self.host.map(|host| host.renumbered(|node| nodes[node.index()]));
+        Profile { names, tree, memory, host, ..self }
     }
 }

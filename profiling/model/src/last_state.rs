@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::{Amount, Memory, Peak, Site};
-use crate::{Ending, Kind, Process, Profile};
+use crate::{Ending, Functions, Kind, Process, Profile};
 
 /// The `tool` of such a profile.
 pub const LAST_STATE_SOURCE: &str = "last state";
@@ -22,6 +22,9 @@ pub struct LastState {
     /// The latest kernel, unless that is the event.
     pub kernel: Option<String>,
     pub allocation: Option<LastAllocation>,
+    /// Of a thread that has had no event for a while, the innermost function first.
+    #[serde(skip_serializing_if = "Functions::is_empty")]
+    pub stack: Functions,
     pub end: Option<End>,
 }
 

@@ -9,6 +9,8 @@ pub mod copy;
 mod coverage;
 mod demangle;
 mod device;
+mod functions;
+pub mod host;
 mod last_state;
 mod machine;
 pub mod memory;
@@ -24,6 +26,7 @@ mod view;
 
 pub use demangle::{UNLABELLED, display_name};
 pub use device::{DEVICE_SECONDS, DeviceMeans, DeviceTotals, DeviceUse, LAUNCH_SECONDS};
+pub use functions::{Function, Functions};
 pub use last_state::{
     End, LAST_STATE_SOURCE, LastAllocation, LastEvent, LastState, SMALLER_ALLOCATIONS, Standstill,
 };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::host::Host;
 use crate::memory::Memory;
 use crate::source::CallStacks;
 use crate::{DeviceUse, Kind, LastState, Machine, Names, Tree};
@@ -23,6 +24,9 @@ pub struct Profile {
     /// Those that its sources refer to, until they are resolved.
     #[serde(default)]
     pub call_stacks: CallStacks,
+    /// Only with host samples.
+    #[serde(default)]
+    pub host: Option<Host>,
 }
 
 /// Where a profile comes from, and what a reader must know to trust its numbers.

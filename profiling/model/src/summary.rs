@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::host::HostTotals;
 use crate::memory::Memory;
 use crate::view::invert;
 use crate::{
@@ -87,6 +88,9 @@ pub struct Summary {
     /// Made with the flat view.
     #[serde(default)]
     pub mpi: MpiTimes,
+    /// Its places are nodes of `top_down`.
+    #[serde(default)]
+    pub host: HostTotals,
     pub names: Names,
     pub top_down: View,
     /// One child of the root for each name and kind.
@@ -103,7 +107,9 @@ impl Summary {
     pub fn new(profile: Profile, views: Views) -> Summary {
         let mut profile = if views.classic { profile.without_sources() } else { profile };
         profile.classify_copies();
-        let Profile { process, names, mut tree, mut memory, .. } = profile;
+        let Profile { process, mut names, mut tree, mut memory, host, .. } = profile;
+        let host = host.filter(|_| views.top_down && !views.classic && !process.untimed);
+        let host = host.map(|host| HostTotals::of(&host, &process, &tree, &mut names));
         let device =
             process.device.map(|used| DeviceTotals::apply(used, process.seconds, &mut tree));
         if views.classic {
@@ -138,6 +144,7 @@ impl Summary {
             mpi: MpiTimes::of_one(&process, totals.kernel_seconds, &flat),
             first: process,
             device: device.unwrap_or_default(),
+            host: host.unwrap_or_default(),
             totals,
             names,
             top_down: View::of_one(top_down, rank),
@@ -162,6 +169,7 @@ impl Summary {
         self.bottom_up.merge(&other.bottom_up, &names);
         self.memory.merge(&other.memory, &names, &nodes);
         self.mpi.merge(other.mpi, &names);
+        self.host.merge(other.host, &names, &nodes);
         self.totals.add(other.totals);
         self.device.add(other.device);
         self.machine.add(other.machine);

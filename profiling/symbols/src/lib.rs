@@ -4,6 +4,7 @@
 mod binary;
 mod caller;
 mod function;
+mod sampled;
 
 use std::sync::Arc;
 

@@ -135,7 +135,7 @@ fn ranks_have_one_base_and_each_figure_says_what_it_is() {
 fn filtered_time_is_not_called_elsewhere() {
     let script = Script::new().repeat(4, |s| s.spin_kernel("axpy", 1_000));
     let run = Tool::none().env("KP_CALLS", "4-").run(kp_run("-o .", script));
-    assert_has(&run.stdout, "in unlisted kernels and all else");
+    assert_has(&run.stdout, "in unlisted kernels and host code");
     assert_lacks(&run.stdout, "elsewhere");
 }
 

@@ -5,8 +5,12 @@ use kp_tests::{Kokkos, Mpi, Program};
 
 use super::*;
 
+pub fn host_program(kokkos: Kokkos) -> Program {
+    Program::new("host_time", kokkos).flag("-O2").flag("-g1")
+}
+
 pub fn host_time(kokkos: Kokkos, steps: &str) -> Exec {
-    Exec::from(Program::new("host_time", kokkos)).args(steps.split(' '))
+    Exec::from(host_program(kokkos)).args(steps.split(' '))
 }
 
 /// `command`, bound to one of the cores that the tests have.
@@ -47,7 +51,7 @@ fn a_loop_a_sleep_and_io_are_counted_with_no_setting() {
 
 #[test]
 fn three_ranks_on_one_core_wait_for_it_and_are_told_so() {
-    let program = Program::new("host_time", Kokkos::V45Serial).mpi(Mpi::Mpich);
+    let program = host_program(Kokkos::V45Serial).mpi(Mpi::Mpich);
     let ranks = Mpi::Mpich.launch(3, on_one_core(program).args(["700", "loop"]));
     let output = Tool::none().run(kp_run("-o .", ranks));
     let profiles = output.all_recorded("space_time_stack");

@@ -4,6 +4,7 @@ mod diff;
 mod doctor;
 mod figures;
 mod help;
+mod host;
 mod identity;
 mod inputs;
 mod jobs;

@@ -3,6 +3,7 @@
 
 use fastrand::Rng;
 use kp_profile::copy;
+use kp_profile::host::{Category, Host, Row};
 use serde_json::Value;
 
 use super::*;
@@ -16,7 +17,11 @@ struct Job {
     own: f64,
     kernels: f64,
     copies: f64,
+    mpi: f64,
+    /// Blocked, or in fences outside kernels and copies.
+    waiting: f64,
     calls: f64,
+    has_host_samples: bool,
     /// Whether kernels may outweigh their region, as a sampler's estimates do.
     is_sampled: bool,
 }
@@ -24,18 +29,39 @@ struct Job {
 impl Job {
     fn random(rng: &mut Rng) -> Job {
         let (ranks, is_sampled, has_threads) = (rng.u32(1..5), rng.u8(..4) == 0, rng.u8(..4) == 0);
-        let [run, own, kernels, copies, calls] = [0.0; 5];
-        let mut job = Job { ranks: Vec::new(), run, own, kernels, copies, calls, is_sampled };
+        let [run, own, kernels, copies, mpi, waiting, calls] = [0.0; 7];
+        let has_host_samples = rng.bool();
+        let mut job = Job {
+            ranks: Vec::new(),
+            run,
+            own,
+            kernels,
+            copies,
+            mpi,
+            waiting,
+            calls,
+            has_host_samples,
+            is_sampled,
+        };
         for rank in 0..ranks {
             let mut profile = MadeUp::rank(rank, 0.0);
+            let host = Host { threads: 1, period_seconds: 0.01, ..Host::default() };
+            profile.0.host = has_host_samples.then_some(host);
             let inside = job.fill(&mut profile, NodeId::ROOT, 0, rng);
             profile.add(NodeId::ROOT, Kind::Section, "io", 1, inside / 2.0);
             profile.0.process.seconds = inside * if has_threads { 0.6 } else { 1.0 + rng.f64() };
             job.run += profile.0.process.seconds;
             job.ranks.push(profile);
         }
-        for total in [&mut job.run, &mut job.own, &mut job.kernels, &mut job.copies, &mut job.calls]
-        {
+        for total in [
+            &mut job.run,
+            &mut job.own,
+            &mut job.kernels,
+            &mut job.copies,
+            &mut job.mpi,
+            &mut job.waiting,
+            &mut job.calls,
+        ] {
             *total /= f64::from(ranks);
         }
         job
@@ -54,6 +80,13 @@ impl Job {
     fn fill(&mut self, profile: &mut MadeUp, parent: NodeId, depth: u32, rng: &mut Rng) -> f64 {
         let name = format!("kernel{}", rng.u8(..4));
         let mut inside = self.kernel(profile, parent, &name, rng);
+        // The classic layout leaves their time to a region.
+        if depth > 0 && !self.is_sampled && rng.bool() {
+            let seconds = 0.1 + rng.f64();
+            profile.add(parent, Kind::Mpi, "MPI_Wait", 1, seconds);
+            (self.mpi, self.own, inside) =
+                (self.mpi + seconds, self.own + seconds, inside + seconds);
+        }
         for number in 0..rng.u8(..3) {
             let is_region = depth < 3 && rng.bool();
             let (kind, name) = match is_region {
@@ -70,6 +103,10 @@ impl Job {
             profile.add(id, Kind::Fence, "wait", 1, own.max(0.0) / 2.0);
             profile.0.tree[id].stats.seconds = held + own;
             self.own += own.max(0.0);
+            let (category, seconds) = (Category::Blocked, own.max(0.0) / 4.0);
+            let blocked = Row { place: id, category, function: None, caller: None, seconds };
+            profile.0.host.iter_mut().for_each(|host| host.rows.push(blocked));
+            self.waiting += if is_region && self.has_host_samples { 3.0 * seconds } else { 0.0 };
             self.copies += if is_region { 0.0 } else { held + own };
             inside += held + own;
         }
@@ -119,12 +156,22 @@ fn check_terminal(job: &Job, base: f64, report: &str) {
     // The headline passes over a recorded time that is within 1% of the run time.
     assert_close(share(seconds(words[0], words[1])), 100.0, 20, report);
 
-    let [kernels, copies, both, rest] =
-        [" in kernels", " in copies", " counts as both", " elsewhere"]
-            .map(|words| before(headline, words));
+    let [kernels, copies, both, mpi, code, waiting, rest] = [
+        " in kernels",
+        " in copies",
+        " counts as both",
+        " in MPI",
+        " in host code",
+        " waiting",
+        " elsewhere",
+    ]
+    .map(|words| before(headline, words));
     assert_close(kernels, share(job.kernels), 1, report);
     assert_close(copies, share(job.copies), 1, report);
-    assert_close(kernels + copies - both + rest, 100.0, 1, report);
+    assert_close(mpi, share(job.mpi), 1, report);
+    assert_close(kernels + copies - both + mpi + code + waiting + rest, 100.0, 1, report);
+    assert_eq!(headline.contains("elsewhere"), !job.has_host_samples, "{report}");
+    (!job.is_sampled).then(|| assert_close(waiting, share(job.waiting), 1, report));
     assert_close(before(headline, " call"), job.calls, 1, report);
 
     let titles =
@@ -173,6 +220,10 @@ fn check_page(job: &Job, base: f64, html: &str) {
     let (digits, unit) = run_time.split_once(' ').unwrap();
     assert_close(100.0 * seconds(digits, unit) / job.run, 100.0, 1, data);
     assert_close(100.0 * page["flame"]["frames"][0][3][1].as_f64().unwrap() / base, 100.0, 0, data);
+    let others = ["In MPI", "In host code", "Waiting", "Elsewhere"].map(|it| number(&tile(it)));
+    let rest = 100.0 - others.iter().sum::<f64>();
+    let [kernels, copies] = ["In kernels", "In copies"].map(|it| number(&tile(it)));
+    assert_close(kernels + copies - before(data, " counts as both"), rest, 6, data);
     for table in list(&page["cards"][0]["tables"]) {
         let cell = |row: &Value, column: usize| row[2][column].as_f64().unwrap();
         let rows = list(&table["rows"]);

@@ -74,7 +74,8 @@ fn the_environment_differs_only_in_our_own_variables() {
     let output = Tool::none().try_run(shell(line));
     let mut names: Vec<_> = output.stdout.lines().filter(|name| *name != "_").collect();
     names.sort_unstable();
-    let ours = "KOKKOS_TOOLS_LIBS KP_DEVICE_TIMES KP_LINES KP_MPI KP_MPI_ROLL_CALL KP_MPI_TIMES KP_OUTPUT_DIR \
-                KP_PRINT KP_RUN_ID OMPI_MCA_mca_base_env_list_internal OPENCL_LAYERS PMIX_MCA_pmdl_ompi_include_envars";
+    let ours = "KOKKOS_TOOLS_LIBS KP_DEVICE_TIMES KP_HOST_SAMPLES KP_LINES KP_MPI KP_MPI_ROLL_CALL KP_MPI_TIMES \
+                KP_OUTPUT_DIR KP_PRINT KP_RUN_ID OMPI_MCA_mca_base_env_list_internal OPENCL_LAYERS \
+                PMIX_MCA_pmdl_ompi_include_envars";
     assert_eq!(names.join(" "), ours);
 }

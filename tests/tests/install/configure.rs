@@ -42,7 +42,7 @@ fn only_the_chosen_connectors_are_built() {
     let mut packages: Vec<_> =
         plan.split_whitespace().filter_map(|word| word.strip_prefix("--package=")).collect();
     packages.sort_unstable();
-    let always = ["kokkostools", "kp-cli", "kp-device-times", "kp-hwm"];
+    let always = ["kokkostools", "kp-cli", "kp-device-times", "kp-host-samples", "kp-hwm"];
     assert_eq!(
         packages,
         [&always[..], &["kp-kernel-timer", "kp-memory-usage", "kp-mpi-times"]].concat()

@@ -43,6 +43,7 @@ fn random_chain_without(seed: u64, left_out: &[&str]) -> Tool {
         .env("KP_SNAPSHOT_SECONDS", "0.002")
         .env("KP_MPI_TIMES", ["1", "0"][usize::from(seed % 4 == 3)])
         .env("KOKKOS_TOOLS_GLOBALFENCES", ["", "", "0", "1"][rng.usize(..4)])
+        .env("KP_HOST_SAMPLES", if seed % 5 == 4 { "0" } else { "1" })
         .env("KP_LINES", if seed % 4 == 3 { "0" } else { "1" })
         .env("KP_EXCLUDE", if filter.is_some() { "a|k1.*" } else { "" })
         .env("LD_PRELOAD", format!("{} {}", variorum.display(), tracer.display()))
@@ -91,6 +92,27 @@ fn finalize_init_fork_and_exit_are_safe_among_busy_threads() {
             _ => chaos.steps(script.finalize().init(), 50).finalize(),
         };
         assert_unharmed(&random_chain(seed).try_run(script.exit(0)), seed);
+    }
+}
+
+#[test]
+fn threads_that_come_and_go_and_children_do_no_harm_while_samples_are_taken() {
+    for seed in seeds(0..6) {
+        let mut chaos = Chaos::new(seed);
+        let mut busy = |s: Script| chaos.steps(s, 20).spin("work", 12_000);
+        let script = Script::new().check_state().each(0..35, |script, _| {
+            let script = script.thread(&mut busy).thread(|s| s.spin("aside", 12_000));
+            busy(script.cancelled_thread(|s| s.kernel("k"))).fork(&mut busy).join()
+        });
+        let tool =
+            random_chain(seed).env("KP_HOST_SAMPLES", "1").env("KP_SNAPSHOT_SECONDS", "0.02");
+        let output = tool.try_run(script);
+        assert_unharmed(&output, seed);
+        let mut profiles = output.files(".kprof").into_iter().map(|path| Recorded::read(&path));
+        assert!(
+            profiles.any(|it| it.host.as_ref().is_some_and(|host| host.threads > 1)),
+            "{output}"
+        );
     }
 }
 

@@ -16,12 +16,12 @@ use std::io::{self, Write};
 pub use self::changes::write_diff;
 use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
-use crate::headline::{Division, per_rank};
+use crate::headline::{self, Division, per_rank};
 use crate::sources::{self, Locations};
 use crate::{findings, machine, shorten};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
-use kp_profile::{Kind, Summary};
+use kp_profile::{Kind, Node, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -73,6 +73,7 @@ pub const USUAL_WIDTH: usize = 120;
 
 const OVERVIEW_KERNELS: usize = 10;
 const OVERVIEW_REGIONS: usize = 10;
+const OVERVIEW_FUNCTIONS: usize = 5;
 const OVERVIEW_OTHERS: usize = 3;
 
 /// Needs the flat view, and for [`Part::BottomUp`] that view too.
@@ -121,19 +122,25 @@ impl<'a> Report<'a> {
             if self.whole_seconds > seconds.sum * 1.01 {
                 line += &format!(", {} recorded", duration(self.mean(self.whole_seconds)));
             }
-            let division @ Division { kernels, copies, rest, .. } = Division::of(self.summary);
+            let division @ Division { kernels, copies, .. } = Division::of(self.summary);
             let calls = per_rank(self.summary, self.summary.kernel_calls(), "call");
             line += &format!(": {kernels:.1}% in kernels ({calls})");
             if copies > 0.0 {
                 line += &format!(", {copies:.1}% in copies");
                 line.extend(division.overlap().map(|overlap| format!(" ({overlap})")));
             }
-            line += &match self.summary.omits_kernels() {
-                true => format!(", {rest:.1}% in unlisted kernels and all else"),
-                false => format!(", {rest:.1}% elsewhere"),
-            };
+            line += &headline::listed(&division.others(self.summary));
         }
-        write_wrapped(out, &line, "  ", self.options.width)
+        write_wrapped(out, &line, "  ", self.options.width)?;
+        match headline::listed(&headline::host_beside_device(self.summary)).strip_prefix(", ") {
+            Some(shares) => write_wrapped(
+                out,
+                &format!("Meanwhile on the host: {shares}"),
+                "  ",
+                self.options.width,
+            ),
+            None => Ok(()),
+        }
     }
 
     pub fn write_part(&self, out: &mut impl Write, part: Part) -> io::Result<()> {
@@ -195,14 +202,18 @@ impl<'a> Report<'a> {
 
     fn write_overview(&self, out: &mut impl Write) -> io::Result<()> {
         let few = self.limit(OVERVIEW_OTHERS);
+        let is_large = |node: &Node| {
+            node.kind.is_kernel() && percent(node.stats.seconds, self.whole_seconds) >= 1.0
+        };
+        let large = self.summary.flat.tree.iter().filter(|(_, node)| is_large(node)).count();
+        let kernels = self.limit(large.clamp(OVERVIEW_KERNELS / 2, OVERVIEW_KERNELS));
         let mut tables = vec![
-            self.kernels(self.limit(OVERVIEW_KERNELS)),
+            self.kernels(kernels),
             self.region_tree(self.limit(OVERVIEW_REGIONS)),
+            self.host_code(self.limit(OVERVIEW_FUNCTIONS)),
             self.sections(few),
         ];
-        tables.extend(
-            self.lacks_regions().then(|| self.callers(self.limit(OVERVIEW_REGIONS), false)),
-        );
+        tables.extend(self.lacks_regions().then(|| self.callers(kernels, false)));
         let matters = |wanted| {
             let seconds = self.summary.top_down.tree.seconds_in(|kind| kind == wanted);
             percent(seconds, self.whole_seconds) >= 1.0
@@ -218,6 +229,7 @@ impl<'a> Report<'a> {
         tables.extend(has_ended.then(|| self.still_live(few)));
         self.write_tables(out, &tables)?;
         self.write_high_water(out)?;
+        self.write_top_libraries(out, self.limit(OVERVIEW_FUNCTIONS))?;
         if let Some(line) = machine::line(self.summary) {
             write_wrapped(out, &line, "  ", self.options.width)?;
         }

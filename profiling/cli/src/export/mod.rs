@@ -3,6 +3,7 @@
 mod csv;
 mod folded;
 mod hatchet;
+mod host;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use crate::output::{say, to_file, to_stdout};
 #[command(after_help = "Examples:
   kp export profiles -o kernels.csv
   kp export profiles --format folded
+  kp export profiles --table host
   kp export profiles --format hatchet -o graph.json")]
 pub struct Args {
     #[command(flatten)]
@@ -27,6 +29,10 @@ pub struct Args {
 
     #[arg(short, long, value_enum, ignore_case = true, default_value = "csv")]
     format: Format,
+
+    /// Write another table as CSV, in place of the kernels and regions
+    #[arg(short, long, value_enum, ignore_case = true, conflicts_with = "format")]
+    table: Option<Table>,
 
     /// Write to this file, and not to standard output
     #[arg(short, long, value_name = "FILE")]
@@ -45,21 +51,35 @@ enum Format {
     Hatchet,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Table {
+    /// The time outside kernels and copies, by region, category and function
+    Host,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let summary = args.inputs.load(Views::FLAT)?;
     ensure!(!summary.first.untimed, "this profile has no times; kp report shows its memory");
+    ensure!(
+        args.table.is_none() || summary.host.processes > 0,
+        "this profile has no host samples; kp run takes them where the system allows perf events"
+    );
     match &args.output {
-        Some(path) => to_file(path, |out| args.format.write(out, &summary))?,
-        None => to_stdout(|out| args.format.write(out, &summary))?,
+        Some(path) => to_file(path, |out| args.write(out, &summary))?,
+        None => to_stdout(|out| args.write(out, &summary))?,
     }
     // None of the formats has a place for them.
     notes::caveats(&summary).into_iter().for_each(say);
+    args.table.inspect(|_| kp_analysis::host::notes(&summary).iter().skip(1).for_each(say));
     Ok(ExitCode::SUCCESS)
 }
 
-impl Format {
-    fn write(self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-        match self {
+impl Args {
+    fn write(&self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+        if let Some(Table::Host) = self.table {
+            return host::write(out, summary);
+        }
+        match self.format {
             Format::Csv => csv::write_flat(out, summary),
             Format::TreeCsv => csv::write_tree(out, summary),
             Format::Folded => folded::write(out, summary),

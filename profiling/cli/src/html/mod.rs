@@ -4,6 +4,7 @@
 mod comparison;
 mod data;
 mod flame;
+mod host;
 mod run;
 mod tables;
 

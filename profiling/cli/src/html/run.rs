@@ -1,6 +1,6 @@
 //! The page of one run.
 
-use kp_analysis::headline::{Division, mean_volume, per_rank};
+use kp_analysis::headline::{self, Division, mean_volume, per_rank};
 use kp_analysis::{findings, machine, sources};
 use kp_formats::notes;
 use kp_profile::copy::{Volume, Volumes};
@@ -8,8 +8,8 @@ use kp_profile::text::{duration, printable, size};
 use kp_profile::{DeviceMeans, Process, Summary};
 
 use super::data::{Page, Tile};
-use super::flame;
 use super::tables::Tables;
+use super::{flame, host};
 
 pub fn page(summary: &Summary) -> Page {
     let mut page = Page {
@@ -28,6 +28,8 @@ pub fn page(summary: &Summary) -> Page {
         let ranks = if summary.processes > 1 { tables.ranks() } else { Vec::new() };
         page.flame = Some(flame::of_run(summary, &mut page.names));
         page.add_card("Time", time);
+        let host = host::tables(summary, &mut page.names);
+        page.add_card("Host", host);
         page.add_card("Rank imbalance", ranks);
     }
     page.add_card("Memory at the peak", memory);
@@ -79,6 +81,16 @@ fn tiles(summary: &Summary) -> Vec<Tile> {
             let moved = moved.map(|volume| format!("{volume} moved{each}"));
             let details: Vec<_> = moved.into_iter().chain(division.overlap()).collect();
             tiles.push(Tile::new("In copies", format!("{copies:.1}%"), details.join("; ")));
+        }
+        let (beside, others) = (headline::host_beside_device(summary), division.others(summary));
+        let (shares, whose) = match beside.is_empty() {
+            true => (others, "of the run"),
+            false => (beside, "of the host's time, beside the device's"),
+        };
+        for share in shares {
+            let label = share.words[..1].to_uppercase() + &share.words[1..];
+            let estimated = if share.is_estimate { "; estimated from samples" } else { "" };
+            tiles.push(Tile::new(&label, share.figure(), format!("{whose}{estimated}")));
         }
     }
     if let Some(use_of_device) = summary.device.means() {

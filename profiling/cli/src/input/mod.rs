@@ -13,6 +13,7 @@ use kp_formats::last_state;
 use kp_profile::{Summary, Views};
 
 pub use self::runs::{Member, Run, UNPLACED};
+pub use self::sources::name_functions;
 
 /// The arguments of every command that reads one run.
 #[derive(clap::Args, Clone, Debug, Default)]

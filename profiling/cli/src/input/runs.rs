@@ -53,6 +53,8 @@ impl Member {
                 other => profile.complete_with(&prepared(other?)),
             }
         }
+        // Where a process hangs matters to every view.
+        profile.process.last.is_some().then(|| sources::name_functions(&mut profile));
         profile.process.rank = self.rank;
         Ok(profile)
     }

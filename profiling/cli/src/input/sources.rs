@@ -1,13 +1,13 @@
-//! Turns the call stacks of a profile into source lines.
+//! Turns the call stacks of a profile into source lines, and its samples into functions.
 
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use kp_formats::kprof;
-use kp_profile::{Ending, Process, Profile, Source};
+use kp_profile::{Ending, Function, Process, Profile, Source};
 use kp_symbols::Callers;
 use rayon::prelude::*;
 
@@ -18,11 +18,21 @@ use crate::progress::Progress;
 /// All ranks and runs share it, so that no address is looked up twice.
 static CALLERS: LazyLock<Mutex<Callers>> = LazyLock::new(Mutex::default);
 
-pub fn resolved(profile: Profile) -> Profile {
-    match profile.call_stacks.stacks.is_empty() {
-        true => profile,
-        false => CALLERS.lock().unwrap_or_else(PoisonError::into_inner).resolve(profile),
-    }
+fn callers() -> MutexGuard<'static, Callers> {
+    CALLERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Looks up the functions that host samples have met. Returns whether any was found.
+pub fn name_functions(profile: &mut Profile) -> bool {
+    let mut functions = profile.functions_mut().flat_map(|it| &it.functions);
+    let is_due = functions.any(Function::is_unresolved);
+    drop(functions);
+    is_due && callers().symbols.name_functions(profile)
+}
+
+pub fn resolved(mut profile: Profile) -> Profile {
+    name_functions(&mut profile);
+    if profile.call_stacks.stacks.is_empty() { profile } else { callers().resolve(profile) }
 }
 
 impl Run {
@@ -35,15 +45,19 @@ impl Run {
         let keep = |buffer: &mut Vec<u8>, file: &files::Source| {
             progress.advance(1);
             // Whoever reads the file next says what is wrong with it.
-            let Ok(profile) = file.read(buffer) else { return Ok(()) };
-            if profile.call_stacks.stacks.is_empty() || may_write(&profile.process, has_ended) {
+            let Ok(mut profile) = file.read(buffer) else { return Ok(()) };
+            if may_write(&profile.process, has_ended) {
                 return Ok(());
             }
-            let profile = resolved(profile);
+            let has_names = name_functions(&mut profile);
+            let with_lines =
+                (!profile.call_stacks.stacks.is_empty()).then(|| resolved(profile.clone()));
             // Another machine may have the binaries that this one lacks.
-            if profile.sources().all(|source| matches!(source, Source::Lost(_))) {
+            let is_found =
+                |it: &Profile| it.sources().any(|source| !matches!(source, Source::Lost(_)));
+            let Some(profile) = with_lines.filter(is_found).or(has_names.then_some(profile)) else {
                 return Ok(());
-            }
+            };
             replace(&file.path, &profile)
                 .with_context(|| format!("cannot keep the source lines in {}", shown(&file.path)))
         };

@@ -77,7 +77,9 @@ fn stamp(path: &Path, end_of: &dyn Fn(&Process) -> Option<End>) -> Option<()> {
         let mut profile = kprof::read(bytes).ok()?;
         let end = end_of(&profile.process)?;
         profile.process.last.as_mut()?.end.get_or_insert(end);
-        let (offset, record) = last_state::encode(number + 1, &profile)?;
+        let bare = last_state::encode(number + 1, &profile);
+        crate::input::name_functions(&mut profile);
+        let (offset, record) = last_state::encode(number + 1, &profile).or(bare)?;
         file.write_all_at(&record, start + offset).ok()
     };
     for start in (0..).step_by(SLOT_BYTES) {

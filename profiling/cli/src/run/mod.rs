@@ -71,6 +71,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         ("KP_RUN_ID", job.id.clone().into()),
         ("KP_MPI_TIMES", chain::variable("KP_MPI_TIMES").unwrap_or("1".into())),
         ("KP_LINES", chain::variable("KP_LINES").unwrap_or("1".into())),
+        ("KP_HOST_SAMPLES", chain::variable("KP_HOST_SAMPLES").unwrap_or("1".into())),
         ("KP_PRINT", chain::variable("KP_PRINT").unwrap_or("0".into())),
     ];
     settings.extend(ours.map(|(name, value)| (name.into(), value)));

@@ -1,5 +1,6 @@
 //! Reads every format that was ever released.
 
+use kp_profile::host::Host;
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NameId, Names, NodeId, Process, Profile, Stats, Tree, is_duration};
 use serde::de::{DeserializeSeed, IgnoredAny, SeqAccess, Visitor};
@@ -25,6 +26,7 @@ struct Part {
     memory: Option<Memory>,
     #[serde(default)]
     sources: Sources<'static>,
+    host: Option<Host>,
 }
 
 /// The error says what is wrong; the caller adds the name of the file.
@@ -48,6 +50,7 @@ pub fn read(bytes: &[u8]) -> Result<Profile, String> {
     profile.tree.check(&profile.names)?;
     profile.memory.check(&profile.tree, &profile.names)?;
     profile.check_sources()?;
+    profile.host.iter().try_for_each(|host| host.check(&profile.tree))?;
     Ok(if raw_names { profile.demangled() } else { profile })
 }
 
@@ -81,7 +84,7 @@ fn check_version(found: u32) -> Result<(), String> {
 
 impl Part {
     fn add_to(self, profile: &mut Profile) -> Result<(), String> {
-        profile.process = self.process;
+        (profile.process, profile.host) = (self.process, self.host);
         profile.names.append(self.names);
         if let Some(memory) = self.memory {
             profile.memory = memory;

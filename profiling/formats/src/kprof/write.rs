@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{self, Write};
 
+use kp_profile::host::Host;
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NameId, NodeId, Process, Profile, Stats};
 use serde::ser::SerializeSeq;
@@ -27,6 +28,7 @@ pub struct Part<'a, N, P, R> {
     /// `None` if it has not changed.
     pub memory: Option<&'a Memory>,
     pub sources: Sources<'a>,
+    pub host: Option<&'a Host>,
 }
 
 pub struct Row {
@@ -74,6 +76,8 @@ struct Document<'a, N, P, R> {
     memory: Option<&'a Memory>,
     #[serde(skip_serializing_if = "Sources::is_empty")]
     sources: Sources<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<&'a Host>,
 }
 
 impl<'a, N, P, R> Part<'a, N, P, R>
@@ -94,6 +98,7 @@ where
             rows: Streamed(Some(self.rows).into()),
             memory: self.memory,
             sources: self.sources,
+            host: self.host,
         };
         serde_json::to_writer(&mut *out, &document)?;
         out.write_all(b"\n")
@@ -101,7 +106,7 @@ where
 }
 
 pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
-    let Profile { process, names, tree, memory, call_stacks } = profile;
+    let Profile { process, names, tree, memory, call_stacks, host } = profile;
     let column = |name: &str| Column { name: name.into(), unit: tree.unit(name).into() };
     let counters_at = |place| tree.counter_names().map(|name| tree.counter(name, place)).collect();
     let part = Part {
@@ -120,6 +125,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
             places: tree.sources().collect(),
             call_stacks: Cow::Borrowed(call_stacks),
         },
+        host: host.as_ref(),
     };
     part.write(out)
 }
