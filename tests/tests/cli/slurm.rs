@@ -83,14 +83,14 @@ fn after_scancel_the_report_says_how_the_job_ended_and_where_each_rank_stood() {
         ("kp run -o results -- srun $APP hangs", "srun was sent SIGTERM and exited with status"),
     ] {
         let script = format!(
-            "batch -N2 -n2 '{line}'; await '[ $(kp report results | grep -cE \"exchange.*earlier|end of .pack\") = 2 ]'
+            "batch -N2 -n2 '{line}'; await '[ $(kp report results | grep -cE \"Still open.*exchange|n2. Last event: the end of .MPI_Barrier\") = 2 ]'
              scancel 1; await_jobs"
         );
         let Some(output) = on_cluster(with_mpi("dies"), &script) else { return };
         for report in [squeezed(&output.text("log")), kp(output.dir(), "report results")] {
             assert_has(&report, "PARTIAL: 2 of 2 ranks did not finish");
             assert_has(&report, how);
-            assert_has(&report, "on n2. Last event: the end of \"pack\"");
+            assert_has(&report, "on n2. Last event: the end of \"MPI_Barrier\"");
         }
     }
 }
