@@ -9,7 +9,8 @@ use crate::unwind::{Code, Frame};
 pub struct Activity {
     pub category: Category,
     pub function: Option<Code>,
-    /// Of a function of MPI's or the system's.
+    /// That of a function of MPI's or the system's. For any other, the function through which its
+    /// library was entered, which has a name even if that is stripped.
     pub caller: Option<Code>,
 }
 
@@ -20,12 +21,14 @@ impl Activity {
         if let Some(hook) = program_frame(frames).filter(|it| it.role == Role::Ours && !is_mpi) {
             return Activity { category, function: Some((hook.function.0, 0)), caller: None };
         }
+        let caller = match entry {
+            Some(entry) => frames[entry + 1..].iter().find(|it| it.role != Role::Ours),
+            None => way_in(frames),
+        };
         Activity {
             category: if is_mpi { Category::Mpi } else { category },
             function: frames.get(entry.unwrap_or(0)).map(|frame| frame.function),
-            caller: entry
-                .and_then(|entry| frames[entry + 1..].iter().find(|it| it.role != Role::Ours))
-                .map(|frame| frame.function),
+            caller: caller.map(|frame| frame.function),
         }
     }
 
@@ -38,6 +41,15 @@ impl Activity {
 pub fn entry_of(frames: &[Frame]) -> Option<usize> {
     let system = frames.iter().take_while(|frame| frame.role == Role::System).count();
     frames.iter().rposition(|frame| frame.role == Role::Mpi).or(system.checked_sub(1))
+}
+
+/// The function that another module has called. If that has jumped to the first frame's and left no
+/// frame itself, the one that has called.
+fn way_in(frames: &[Frame]) -> Option<&Frame> {
+    match frames.iter().position(|frame| frame.function.0 != frames[0].function.0)? {
+        1 => Some(&frames[1]).filter(|frame| frame.role == Role::Other),
+        outside => Some(&frames[outside - 1]),
+    }
 }
 
 fn program_frame(frames: &[Frame]) -> Option<&Frame> {

@@ -211,6 +211,17 @@ fn a_library_that_is_unloaded_again_and_again_does_no_harm() {
 }
 
 #[test]
+fn code_in_a_stripped_library_is_known_by_the_way_into_it() {
+    let library = CSource::new("programs/passing.c").flag("-s").flag("-Wl,-z,nodelete");
+    let tool = Tool::none().env("LIBRARY", library.library("libpassing.so"));
+    let run = Sampled::run(tool, host_time(Kokkos::V45Serial, "1000 library"));
+    let (found, processor) =
+        (run.running_in("library", "passing_work"), run.measured("library.processor"));
+    run.assert_near(found, processor, processor);
+    assert_has(&run.output.stdout, "(no symbol), from passing_work");
+}
+
+#[test]
 fn names_outlive_the_program() {
     let folder = TempDir::new().unwrap();
     let copy = folder.path().join("app");

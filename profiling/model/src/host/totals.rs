@@ -180,6 +180,10 @@ impl HostTotals {
             } += row.seconds;
             let [function, caller] =
                 [row.function, row.caller].map(|it| function(it).unwrap_or_default());
+            // The way into a library matters only where the function itself has no name.
+            let is_needless = caller.library == function.library
+                && (function.name.is_some() || caller.name.is_none());
+            let caller = if is_needless { Named::default() } else { caller };
             let is_estimate = row.function.is_some() || !row.category.is_waiting();
             add(
                 Activity { place, category: row.category, function, caller, is_estimate },
