@@ -244,6 +244,14 @@ fn where_perf_events_are_refused_one_line_says_so_and_the_rest_works() {
 }
 
 #[test]
+fn a_filter_that_kills_for_perf_events_does_not_get_to_kill_the_program() {
+    let run = kp_run("-o .", host_time(Kokkos::V45Serial, "100 loop lopsided"));
+    let output = Tool::none().run(without_perf("fatal", run));
+    assert_has(&output.stderr, "no host samples: a seccomp filter kills");
+    assert_eq!(calls(&output.stdout, "lopsided"), 7);
+}
+
+#[test]
 fn a_hung_program_shows_its_stack_and_its_time_whether_it_sleeps_or_polls() {
     for (step, stack) in
         [("hang", " < wait_for_ever (host_time.cpp:"), ("poll", "in: poll_for_ever (")]

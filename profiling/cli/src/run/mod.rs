@@ -5,6 +5,7 @@ mod job;
 mod programs;
 mod relay;
 mod results;
+mod sandbox;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -66,12 +67,21 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let launch = is_rank.then(Launch::from_environment).unwrap_or_default();
     let job = Job::join(launch, base, chosen.is_none()).with_context(cannot_write)?;
 
+    let samples = chain::variable("KP_HOST_SAMPLES").unwrap_or_else(|| {
+        let is_fatal = sandbox::kills_for_perf_events();
+        if is_fatal && job.is_first() {
+            say(format_args!(
+                "no host samples: a seccomp filter kills for perf_event_open. To allow them, add that call to the filter"
+            ));
+        }
+        if is_fatal { "0" } else { "1" }.into()
+    });
     let ours = [
         (chain::OUTPUT_DIR, path::absolute(&job.folder)?.into()),
         ("KP_RUN_ID", job.id.clone().into()),
         ("KP_MPI_TIMES", chain::variable("KP_MPI_TIMES").unwrap_or("1".into())),
         ("KP_LINES", chain::variable("KP_LINES").unwrap_or("1".into())),
-        ("KP_HOST_SAMPLES", chain::variable("KP_HOST_SAMPLES").unwrap_or("1".into())),
+        ("KP_HOST_SAMPLES", samples),
         ("KP_PRINT", chain::variable("KP_PRINT").unwrap_or("0".into())),
     ];
     settings.extend(ours.map(|(name, value)| (name.into(), value)));
