@@ -121,8 +121,9 @@ fn names_stay_text() {
         let names = profile(&output, ".kprof").names;
         let expected = [&["(not from Kokkos)", "../\x1b[2J"][..], &labels, &["(unlabelled)"]];
         assert_eq!(names.iter().collect::<Vec<_>>(), expected.concat(), "{format:?}");
-        let report = Tool::none().run(Exec::kp(["report"]).arg(output.dir()));
-        assert!(report.stdout.contains("a\\nb\\u{1b}[31m") && !report.stdout.contains('\x1b'));
+        let report = Tool::none().run(Exec::kp(["report", "--view", "flat"]).arg(output.dir()));
+        assert!(report.stdout.contains("a\\nb\\u{1b}[31m"), "{report}");
+        assert!(!report.stdout.contains('\x1b'));
     }
     for (format, sql) in [
         (Format::Nsight, "UPDATE NVTX_EVENTS SET text = CAST(x'636166e9' AS TEXT)"),
