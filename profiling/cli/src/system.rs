@@ -175,3 +175,8 @@ pub fn library_exports(path: &Path, symbols: &[&str]) -> Result<bool, String> {
     std::mem::forget(library);
     Ok(found)
 }
+
+/// Empty if it cannot be read.
+pub fn host_name() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}

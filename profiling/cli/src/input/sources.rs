@@ -67,9 +67,8 @@ impl Run {
 
 /// Whether the process may still replace its snapshot. A script can leave it running behind.
 fn may_write(process: &Process, has_ended: bool) -> bool {
-    let host = || fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     process.ending == Ending::Partial
-        && match process.host == host().trim() {
+        && match process.host == crate::system::host_name() {
             true => Path::new(&format!("/proc/{}/exe", process.pid)).read_link().is_ok(),
             false => !has_ended,
         }

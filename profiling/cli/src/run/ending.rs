@@ -45,7 +45,7 @@ impl Watch {
         let (folder, run_id) = (&job.folder, job.id.as_str());
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let has_oom = oom_kills() > self.oom_kills;
-        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+        let host = crate::system::host_name();
         let end_of = |process: &Process| {
             let is_ours = process.run_id.as_deref() == Some(run_id)
                 && (job.rank().is_none() || process.rank == job.rank());
@@ -53,10 +53,10 @@ impl Watch {
                 program: program.file_name().unwrap_or_default().to_string_lossy().into(),
                 how: describe(outcome),
                 seconds: (now - process.started_unix_seconds).max(process.seconds),
-                ran_out_of_memory: has_oom && process.host == host.trim(),
+                ran_out_of_memory: has_oom && process.host == host,
             })
         };
-        let own_file = last_state::file_name(host.trim(), run_id);
+        let own_file = last_state::file_name(&host, run_id);
         if job.rank().is_some() {
             stamp(&folder.join(own_file), &end_of);
         } else {
