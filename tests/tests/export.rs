@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use kp_profile::{Ending, Kind, NodeId};
-use kp_tests::{Exec, MadeUp, Output, Tool, sample, tests_dir};
+use kp_tests::{Exec, MadeUp, Output, Script, Tool, View, sample, tests_dir};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -157,4 +157,99 @@ fn caveats_go_to_standard_error() {
     run.write(folder.path());
     let output = export("csv", folder.path());
     assert!(output.stderr.contains("PARTIAL") && output.stdout.lines().count() == 1, "{output}");
+}
+
+fn try_table(options: &str, inputs: &[&Path]) -> Output {
+    Tool::none().try_run(Exec::kp(["export", "--table"]).args(options.split(' ')).args(inputs))
+}
+
+/// These columns of each row, joined by blanks.
+fn table(options: &str, inputs: &[&Path], columns: &str) -> Vec<String> {
+    let text = try_table(options, inputs).assert_ok().stdout;
+    let cells = |row: Row| columns.split(' ').map(|it| &*row[it]).collect::<Vec<_>>().join(" ");
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(|row| cells(row.unwrap())).collect()
+}
+
+/// A run of one kernel, which starts after that of [`two_ranks`].
+fn later_run(id: &str, change: impl Fn(&mut MadeUp)) -> TempDir {
+    let (folder, mut run) = (TempDir::new().unwrap(), MadeUp::rank(0, 2.0));
+    let process = &mut run.0.process;
+    (process.id, process.run_id) = (format!("later-{id}"), Some(id.into()));
+    (process.command, process.started_unix_seconds) = (vec!["./other".into()], 100.0);
+    let axpy = run.add(NodeId::ROOT, Kind::For, "axpy", 1, 1.0);
+    run.0.tree.add_to_counter("joules", axpy, 3.0);
+    change(&mut run);
+    run.write(folder.path());
+    folder
+}
+
+#[test]
+fn a_table_has_the_rows_of_each_run_under_its_id_and_the_counters_of_all() {
+    let (first, second) = (two_ranks(), later_run("second", |_| ()));
+    let inputs = [first.path(), second.path()];
+    let rows = table("time", &inputs, "run name seconds cycles joules");
+    assert_eq!([&rows[2], &rows[5]], ["made-up axpy 10 14 ", "second axpy 1  3"]);
+    assert_eq!(table("time --run latest", &inputs, "run name"), ["second axpy"]);
+    assert_eq!(table("time --run all", &inputs, "run name seconds")[2], "all axpy 11");
+}
+
+#[test]
+fn two_programs_under_one_id_keep_their_rows_apart() {
+    let (first, second) = (two_ranks(), later_run("made-up", |_| ()));
+    let rows = table("ranks", &[first.path(), second.path()], "run rank command");
+    assert_eq!(rows, ["made-up 0 ./app", "made-up 1 ./app", "made-up#2 0 ./other"]);
+}
+
+#[test]
+fn a_run_that_lacks_the_table_is_named_and_left_out() {
+    let (timed, untimed) = (two_ranks(), later_run("bare", |run| run.0.process.untimed = true));
+    let output = try_table("time", &[timed.path(), untimed.path()]).assert_ok();
+    assert!(output.stderr.contains("run bare: left out, as this profile has no times"), "{output}");
+    assert_eq!(output.stdout.lines().count(), 6);
+    let none = try_table("host", &[timed.path(), untimed.path()]);
+    assert!(none.status.code() == Some(2) && none.stdout.is_empty(), "{none}");
+}
+
+#[test]
+fn each_rank_has_its_own_totals_and_rows() {
+    let run = two_ranks();
+    let columns = "rank seconds kernel_calls kernel_seconds copy_seconds mpi_seconds ending";
+    let expected = ["0 20 5 3 0.5  finalized", "1 20 5 7 1.5  finalized"];
+    assert_eq!(table("ranks", &[run.path()], columns), expected);
+    let mut rows = table("tree --by-rank", &[run.path()], "path rank seconds");
+    rows.retain(|row| row.starts_with("step/axpy"));
+    assert_eq!(rows, ["step/axpy 0 2", "step/axpy 1 6"]);
+}
+
+#[test]
+fn the_memory_table_tells_what_each_label_held_at_the_peak_and_at_the_end() {
+    let [kept, big, small] = [("kept", 64, 100), ("big", 4096, 1000), ("small", 8192, 10)]
+        .map(|(label, address, bytes)| View::new("Cuda", label, address, bytes));
+    let script = Script::new().allocate(&kept).region("step", |s| {
+        s.repeat(2, |s| s.allocate(&big).deallocate(&big)).allocate(&small).deallocate(&small)
+    });
+    let run = Tool::new("space_time_stack").env("KP_OUTPUT_DIR", ".").run(script);
+    let columns = "space path name allocations allocated_bytes live_bytes bytes_at_peak peak_bytes";
+    let expected = [
+        "Cuda step big 2 2000 0 1000 1100",
+        "Cuda  kept 1 100 100 100 1100",
+        "Cuda step small 1 10 0 0 1100",
+    ];
+    assert_eq!(table("memory", &[run.dir()], columns), expected);
+}
+
+#[test]
+fn json_has_each_label_as_it_is_and_the_type_of_each_column() {
+    let table: Value = serde_json::from_str(&export("json", odd_labels().path()).stdout).unwrap();
+    let names: Vec<_> = table["rows"].as_array().unwrap().iter().map(|row| &row[1]).collect();
+    assert_eq!(names, ODD_LABELS);
+    assert_eq!(table["columns"][1], json!({"name": "name", "type": "string"}));
+    assert_eq!(table["columns"][3], json!({"name": "calls", "type": "integer"}));
+}
+
+#[test]
+fn the_files_of_kokkos_tools_are_ranks_too() {
+    let Some(file) = sample("kokkos-tools/dem-0.dat") else { return };
+    let rows = table("ranks", &[&file], "run rank kernel_calls copy_seconds");
+    assert_eq!(rows, [format!("{} 0 29687 ", file.display())]);
 }

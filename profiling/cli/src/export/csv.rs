@@ -1,49 +1,50 @@
-//! The flat view or the call tree as CSV. Times are in seconds, summed over ranks.
-
-use std::io::{self, Write};
+//! The flat view or the call tree as a table. Times are in seconds, summed over ranks.
 
 use hashbrown::HashMap;
 use kp_analysis::sources::{Location, Locations};
-use kp_formats::spreadsheet::cell;
 use kp_profile::copy::Volumes;
 use kp_profile::text::percent;
-use kp_profile::{Kind, NodeId, Summary, View};
+use kp_profile::{Kind, Node, NodeId, Spread, Summary, View};
 
-const COLUMNS: &str = "name,kind,calls,seconds,self_seconds,percent,seconds_per_call,\
-    shortest_call_seconds,longest_call_seconds,bytes,ranks,rank_min_seconds,rank_mean_seconds,\
-    rank_max_seconds,slowest_rank,imbalance_percent,bytes_at_most";
-/// They come last, after any counters.
-const SOURCE_COLUMNS: &str = "file,line,function";
+use super::table::{Columns, Table, known};
 
-pub fn write_flat(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let (tree, table) = (&summary.top_down.tree, Table::new(summary, &summary.flat));
+struct Row<'a> {
+    id: NodeId,
+    node: &'a Node,
+    own_seconds: Option<f64>,
+    spread: Spread,
+    location: Location<'a>,
+}
+
+pub fn flat(summary: &Summary) -> Table {
     let mut own = HashMap::new();
-    for ((_, node), seconds) in tree.iter().zip(&own_seconds(summary)[1..]) {
+    for ((_, node), seconds) in summary.top_down.tree.iter().zip(&own_seconds(summary)[1..]) {
         let total = own.entry((node.kind.unfolded(), node.name)).or_insert(Some(0.0));
         *total = total.zip(*seconds).map(|(a, b)| a + b);
     }
-    table.write_header(out)?;
-    for &id in summary.flat.tree.children(&summary.names, |_| true).of(NodeId::ROOT) {
-        let node = &summary.flat.tree[id];
-        table.write_row(out, id, own[&(node.kind, node.name)])?;
-    }
-    Ok(())
+    let view = &summary.flat;
+    let children = view.tree.children(&summary.names, |_| true);
+    let own_of = |id| own[&(view.tree[id].kind, view.tree[id].name)];
+    let rows = rows(summary, view, children.of(NodeId::ROOT), own_of);
+    with_figures(Columns::of(&rows), summary, view)
 }
 
 /// Each row comes after its parent. Those at the top have the parent 0.
-pub fn write_tree(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let (tree, table) = (&summary.top_down.tree, Table::new(summary, &summary.top_down));
-    let (children, own) = (tree.children(&summary.names, |_| true), own_seconds(summary));
-    write!(out, "id,parent_id,path,")?;
-    table.write_header(out)?;
+pub fn tree(summary: &Summary) -> Table {
+    let view = &summary.top_down;
+    let (children, own) = (view.tree.children(&summary.names, |_| true), own_seconds(summary));
     let mut pending: Vec<_> = children.of(NodeId::ROOT).iter().rev().collect();
+    let mut ids = Vec::new();
     while let Some(&id) = pending.pop() {
-        let path = tree.path(id, &summary.names).join("/");
-        write!(out, "{},{},{},", id.0, tree[id].parent.0, cell(&path))?;
-        table.write_row(out, id, own[id.index()])?;
+        ids.push(id);
         pending.extend(children.of(id).iter().rev());
     }
-    Ok(())
+    let rows = rows(summary, view, &ids, |id| own[id.index()]);
+    let columns = Columns::of(&rows)
+        .with("id", |row| row.id.0)
+        .with("parent_id", |row| row.node.parent.0)
+        .with("path", |row| view.tree.path(row.id, &summary.names).join("/"));
+    with_figures(columns, summary, view)
 }
 
 /// By node of the call tree. There is none for a region whose content is not filed under it.
@@ -57,70 +58,51 @@ fn own_seconds(summary: &Summary) -> Vec<Option<f64>> {
     tree.self_seconds().into_iter().zip(0..).map(known).collect()
 }
 
-struct Table<'a> {
+fn rows<'a>(
     summary: &'a Summary,
     view: &'a View,
-    whole_seconds: f64,
-    volumes: Volumes<'a>,
-    locations: Locations<'a>,
+    ids: &[NodeId],
+    own_seconds: impl Fn(NodeId) -> Option<f64>,
+) -> Vec<Row<'a>> {
+    let locations = Locations::of(summary);
+    let row = |&id: &NodeId| Row {
+        id,
+        node: &view.tree[id],
+        own_seconds: own_seconds(id),
+        spread: view.spread(id),
+        location: locations.in_view(view, id),
+    };
+    ids.iter().map(row).collect()
 }
 
-impl<'a> Table<'a> {
-    fn new(summary: &'a Summary, view: &'a View) -> Table<'a> {
-        Table {
-            summary,
-            view,
-            whole_seconds: summary.whole_seconds(),
-            volumes: Volumes::of(summary),
-            locations: Locations::of(summary),
-        }
+fn with_figures<'a>(columns: Columns<'a, Row<'a>>, summary: &'a Summary, view: &View) -> Table {
+    let (ranks, whole, volumes) =
+        (summary.processes, summary.whole_seconds(), Volumes::of(summary));
+    let extreme = |row: &Row, seconds| (row.node.stats.max_seconds > 0.0).then_some(seconds);
+    let mut columns = columns
+        .with("name", |row| row.location.name(row.node.kind, &summary.names[row.node.name]))
+        .with("kind", |row| row.node.kind.as_str())
+        .with("calls", |row| row.node.stats.calls)
+        .with("seconds", |row| row.node.stats.seconds)
+        .with("self_seconds", |row| row.own_seconds)
+        .with("percent", |row| percent(row.node.stats.seconds, whole))
+        .with("seconds_per_call", |row| row.node.stats.seconds_per_call())
+        .with("shortest_call_seconds", |row| extreme(row, row.node.stats.min_seconds))
+        .with("longest_call_seconds", |row| extreme(row, row.node.stats.max_seconds))
+        .with("bytes", |row| volumes.at(row.node).exact())
+        .with("ranks", |row| row.spread.ranks)
+        .with("rank_min_seconds", |row| row.spread.min(ranks))
+        .with("rank_mean_seconds", |row| row.spread.mean(ranks))
+        .with("rank_max_seconds", |row| row.spread.max)
+        .with("slowest_rank", |row| row.spread.max_rank)
+        .with("imbalance_percent", |row| row.spread.imbalance_percent(ranks))
+        .with("bytes_at_most", |row| volumes.at(row.node).bound());
+    for counter in view.tree.counter_names() {
+        columns = columns.with(counter, |row| view.tree.counter(counter, row.id));
     }
-
-    fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(COLUMNS.as_bytes())?;
-        self.view.tree.counter_names().try_for_each(|name| write!(out, ",{}", cell(name)))?;
-        writeln!(out, ",{SOURCE_COLUMNS}")
-    }
-
-    /// A value that the source does not tell is an empty cell.
-    fn write_row(
-        &self,
-        out: &mut impl Write,
-        id: NodeId,
-        own_seconds: Option<f64>,
-    ) -> io::Result<()> {
-        let (summary, tree) = (self.summary, &self.view.tree);
-        let (node, spread, ranks) = (&tree[id], self.view.spread(id), summary.processes);
-        let (stats, kind) = (&node.stats, node.kind);
-        let location = self.locations.in_view(self.view, id);
-        let name = location.name(kind, &summary.names[node.name]);
-        write!(out, "{},{},{}", cell(name), kind.as_str(), stats.calls)?;
-        let has_extremes = stats.max_seconds > 0.0;
-        let numbers = [
-            Some(stats.seconds),
-            own_seconds,
-            Some(percent(stats.seconds, self.whole_seconds)),
-            Some(stats.seconds_per_call()),
-            has_extremes.then_some(stats.min_seconds),
-            has_extremes.then_some(stats.max_seconds),
-            self.volumes.at(node).exact(),
-            Some(spread.ranks.into()),
-            Some(spread.min(ranks)),
-            Some(spread.mean(ranks)),
-            Some(spread.max),
-            Some(spread.max_rank.into()),
-            Some(spread.imbalance_percent(ranks)),
-            self.volumes.at(node).bound(),
-        ];
-        let counters = tree.counter_names().map(|name| Some(tree.counter(name, id)));
-        for number in numbers.into_iter().chain(counters) {
-            match number {
-                Some(number) => write!(out, ",{number}")?,
-                None => write!(out, ",")?,
-            }
-        }
-        let Location { file, line, function, .. } = location;
-        let line = line.map_or(String::new(), |line| line.to_string());
-        writeln!(out, ",{},{line},{}", cell(file), cell(function))
-    }
+    columns
+        .with("file", |row| known(row.location.file))
+        .with("line", |row| row.location.line)
+        .with("function", |row| known(row.location.function))
+        .table()
 }

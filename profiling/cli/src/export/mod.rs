@@ -4,12 +4,16 @@ mod csv;
 mod folded;
 mod hatchet;
 mod host;
+mod memory;
+mod ranks;
+mod table;
+mod tables;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use kp_formats::notes;
 use kp_profile::{Node, Summary, Views};
 
@@ -21,7 +25,8 @@ use crate::output::{say, to_file, to_stdout};
 #[command(after_help = "Examples:
   kp export profiles -o kernels.csv
   kp export profiles --format folded
-  kp export profiles --table host
+  kp export before after --table time --by-rank
+  kp export profiles --table memory --format json
   kp export profiles --format hatchet -o graph.json")]
 pub struct Args {
     #[command(flatten)]
@@ -30,9 +35,13 @@ pub struct Args {
     #[arg(short, long, value_enum, ignore_case = true, default_value = "csv")]
     format: Format,
 
-    /// Write another table as CSV, in place of the kernels and regions
-    #[arg(short, long, value_enum, ignore_case = true, conflicts_with = "format")]
-    table: Option<Table>,
+    /// Write this table as CSV or JSON, with the rows of each run under its id
+    #[arg(short, long, value_enum, ignore_case = true)]
+    table: Option<tables::Name>,
+
+    /// Give each rank its own rows in the table, and not the sum over ranks
+    #[arg(long, requires = "table")]
+    by_rank: bool,
 
     /// Write to this file, and not to standard output
     #[arg(short, long, value_name = "FILE")]
@@ -49,43 +58,51 @@ enum Format {
     Folded,
     /// JSON for Hatchet's GraphFrame.from_literal
     Hatchet,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Table {
-    /// The time outside kernels and copies, by region, category and function
-    Host,
+    /// A table with its columns' types and its labels unchanged
+    Json,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let summary = args.inputs.load(Views::FLAT)?;
-    ensure!(!summary.first.untimed, "this profile has no times; kp report shows its memory");
-    ensure!(
-        args.table.is_none() || summary.host.processes > 0,
-        "this profile has no host samples; kp run takes them where the system allows perf events"
-    );
-    match &args.output {
-        Some(path) => to_file(path, |out| args.write(out, &summary))?,
-        None => to_stdout(|out| args.write(out, &summary))?,
-    }
-    // None of the formats has a place for them.
-    notes::caveats(&summary).into_iter().for_each(say);
-    args.table.inspect(|_| kp_analysis::host::notes(&summary).iter().skip(1).for_each(say));
+    let table = |name| tables::gather(name, &args.inputs, args.by_rank);
+    match (args.format, args.table) {
+        (Format::Json, name) => {
+            let table = table(name.unwrap_or(tables::Name::Time))?;
+            args.write(|mut out| table.write_json(&mut out))
+        }
+        (Format::Csv, Some(name)) => {
+            let table = table(name)?;
+            args.write(|mut out| table.write_csv(&mut out))
+        }
+        (_, Some(_)) => bail!("--table needs --format csv or json"),
+        (Format::Csv, None) => args.write_run(|mut out, run| csv::flat(run).write_csv(&mut out)),
+        (Format::TreeCsv, _) => args.write_run(|mut out, run| csv::tree(run).write_csv(&mut out)),
+        (Format::Folded, _) => args.write_run(|mut out, run| folded::write(&mut out, run)),
+        (Format::Hatchet, _) => args.write_run(|mut out, run| hatchet::write(&mut out, run)),
+    }?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    fn write(&self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-        if let Some(Table::Host) = self.table {
-            return host::write(out, summary);
-        }
-        match self.format {
-            Format::Csv => csv::write_flat(out, summary),
-            Format::TreeCsv => csv::write_tree(out, summary),
-            Format::Folded => folded::write(out, summary),
-            Format::Hatchet => hatchet::write(out, summary),
+    fn write(&self, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match &self.output {
+            Some(path) => to_file(path, |out| write(out)),
+            None => to_stdout(|out| write(out)),
         }
     }
+
+    fn write_run(&self, write: impl Fn(&mut dyn Write, &Summary) -> io::Result<()>) -> Result<()> {
+        let summary = self.inputs.load(Views::FLAT)?;
+        timed(&summary)?;
+        self.write(|out| write(out, &summary))?;
+        // None of the formats has a place for them.
+        notes::caveats(&summary).into_iter().for_each(say);
+        Ok(())
+    }
+}
+
+fn timed(summary: &Summary) -> Result<&Summary> {
+    ensure!(!summary.first.untimed, "this profile has no times; its memory is in --table memory");
+    Ok(summary)
 }
 
 /// Whether a node belongs in a tree whose times add up. A flat file has its regions beside the
