@@ -62,12 +62,12 @@ fn the_flat_csv_adds_up_a_name_over_places_and_ranks() {
     let expected = [
         "name,kind,calls,seconds,self_seconds,percent,seconds_per_call,shortest_call_seconds,\
          longest_call_seconds,bytes,ranks,rank_min_seconds,rank_mean_seconds,rank_max_seconds,\
-         slowest_rank,imbalance_percent,bytes_at_most,cycles,file,line,function",
-        "all,section,2,30,30,75,15,15,15,,2,15,15,15,0,0,,0,,,",
-        "step,region,4,16,6,40,4,2,6,,2,4,8,12,1,50,,14,,,",
-        "axpy,for,10,10,10,25,1,0.5,1.5,,2,3,5,7,1,40,,14,,,",
-        "copy,copy,2,2,2,5,1,0.5,1.5,10737418240,2,0.5,1,1.5,1,50,,0,,,",
-        "wait,fence,2,1,1,2.5,0.5,0.25,0.75,,2,0.25,0.5,0.75,1,50,,0,,,",
+         slowest_rank,imbalance_percent,bytes_at_most,cycles,median_call_seconds,p99_call_seconds,file,line,function",
+        "all,section,2,30,30,75,15,15,15,,2,15,15,15,0,0,,0,,,,,",
+        "step,region,4,16,6,40,4,2,6,,2,4,8,12,1,50,,14,,,,,",
+        "axpy,for,10,10,10,25,1,0.5,1.5,,2,3,5,7,1,40,,14,,,,,",
+        "copy,copy,2,2,2,5,1,0.5,1.5,10737418240,2,0.5,1,1.5,1,50,,0,,,,,",
+        "wait,fence,2,1,1,2.5,0.5,0.25,0.75,,2,0.25,0.5,0.75,1,50,,0,,,,,",
     ];
     assert_eq!(text.lines().collect::<Vec<_>>(), expected);
 }

@@ -15,6 +15,7 @@ use super::schedule::Schedule;
 use crate::os::worker::Worker;
 use crate::os::{guard, lock, process};
 use crate::output::settings::{SNAPSHOT_SECONDS, Seconds};
+use crate::record::Gauges;
 
 const FLUSH_SECONDS: f64 = 0.5;
 /// The rings of host samples need more frequent looks.
@@ -51,6 +52,7 @@ struct Work {
     /// The time of the next snapshot.
     due: f64,
     last_state_due: f64,
+    mark_due: f64,
 }
 
 impl Background {
@@ -74,7 +76,9 @@ impl Background {
             || mpi_source.is_some()
             || context.sampling.is_some()
             || context.chain.traits().any(|it| it.flushes || it.device_times);
-        let work = Work { profiles, due, last_state_due: schedule.last_state_seconds }.into();
+        let work =
+            Work { profiles, due, last_state_due: schedule.last_state_seconds, mark_due: 0.0 }
+                .into();
         let (worker, running, over, is_exiting, stopped) = Default::default();
         Background {
             context,
@@ -171,18 +175,41 @@ impl Background {
         self.flush();
     }
 
+    /// Adds to the history of each recorder. Returns when that is next due.
+    fn mark(&self) -> f64 {
+        let Context { run, chain, fences, .. } = self.context;
+        let device = fences.device_times.get().and_then(|times| times.totals());
+        let high_water_kb = process::quick_high_water_kb();
+        let (ticks, nanoseconds) = run.clock.anchor();
+        let gauges = Gauges {
+            ticks,
+            high_water_kb,
+            device_busy_seconds: device.map_or(0.0, |it| it.busy_seconds),
+        };
+        let timed = chain.recorders.iter().flatten().filter(|it| it.recording.time);
+        timed.map(|it| it.mark(nanoseconds, gauges)).min().unwrap_or(u64::MAX) as f64 * 1e-9
+    }
+
     /// Returns whether the run goes on.
     fn tick(&self, last: bool) -> bool {
         let elapsed = || self.elapsed();
         let goes_on = || !self.over.load(Ordering::SeqCst);
-        let work = lock(&self.work);
+        let mut work = lock(&self.work);
         let longest = if self.context.sampling.is_some() { SAMPLES_SECONDS } else { FLUSH_SECONDS };
         let pause = if last { 0.0 } else { (work.due - elapsed()).clamp(0.0, longest) };
-        let waited =
-            self.stopped.wait_timeout_while(work, Duration::from_secs_f64(pause), |_| goes_on());
-        let (mut work, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        if !goes_on() {
-            return false;
+        let until = elapsed() + pause;
+        loop {
+            let pause = Duration::from_secs_f64((until.min(work.mark_due) - elapsed()).max(0.0));
+            let waited = self.stopped.wait_timeout_while(work, pause, |_| goes_on());
+            (work, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            if !goes_on() {
+                return false;
+            } else if elapsed() >= work.mark_due {
+                work.mark_due = self.mark();
+            }
+            if elapsed() >= until {
+                break;
+            }
         }
         self.context.fences.device_times.get().inspect(|times| times.collect());
         self.flush();

@@ -42,7 +42,7 @@ impl Instant {
             device,
             ..context.run.process.clone()
         };
-        Instant { moment: Moment { ticks, seconds_per_tick }, process }
+        Instant { moment: Moment { ticks, seconds_per_tick, seconds: process.seconds }, process }
     }
 }
 
@@ -63,7 +63,8 @@ impl ToolProfile {
             let recorder =
                 chain.recorders[usize::from(stage)].filter(|_| traits.recording.profile)?;
             let Traits { recording, columns, .. } = *traits;
-            let source = Source { recorder, recording, columns, has_device_times: false };
+            let source =
+                Source { recorder, recording, columns, has_device_times: false, has_history: true };
             Some(ToolProfile { file: ProfileFile::new(run, &traits.name), tool, source, gating })
         };
         chain.tools.iter().map(of_tool).collect()
@@ -95,9 +96,11 @@ impl ToolProfile {
         self.file.snapshot(self.source(&process), now.moment, process, meanwhile);
     }
 
-    pub fn whole(&self, now: &Instant) -> Profile {
+    /// Only one that `is_kept` needs a history.
+    pub fn whole(&self, now: &Instant, is_kept: bool) -> Profile {
         let process = self.process(now);
-        let mut profile = self.source(&process).profile(now.moment);
+        let mut profile =
+            Source { has_history: is_kept, ..self.source(&process) }.profile(now.moment);
         profile.process = Process { open: profile.process.open, ..process };
         profile
     }

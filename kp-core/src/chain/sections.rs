@@ -105,8 +105,8 @@ impl SectionState {
                 match (started, node.timing.started()) {
                     (None, 0) => node.timing.start(now),
                     (None, _) => {}
-                    (Some(own), first) if own == first => node.timing.stop(now, false),
-                    (Some(own), _) => node.timing.add_call(now.saturating_sub(own), false),
+                    (Some(own), first) if own == first => node.stop(now, false),
+                    (Some(own), _) => node.add_call(own, now),
                 }
                 *known = Some(place);
             });

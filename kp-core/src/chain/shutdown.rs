@@ -79,7 +79,7 @@ pub fn shut_down(
         tool.finish(Finish { run, ending, own: &summary, job });
         match profile.as_mut().filter(|_| !run.keeps_profiles()) {
             // The profile is all that is left of a report that could not be written.
-            Some(profile) if run.lost_output() => profile.file.rescue(&profile.whole(now)),
+            Some(profile) if run.lost_output() => profile.file.rescue(&profile.whole(now, true)),
             Some(profile) => profile.file.remove(),
             None => {}
         }
@@ -128,7 +128,7 @@ fn conclude(
     tool.flush();
     let views = tool.views();
     let summarize = |recorded: &mut ToolProfile| {
-        let mut profile = recorded.whole(now);
+        let mut profile = recorded.whole(now, run.keeps_profiles());
         if run.keeps_profiles() {
             recorded.file.write(&profile);
         }

@@ -16,6 +16,7 @@ const BYTES_BETWEEN_CHECKS: usize = 32 << 10;
 /// What must be spare for each byte that we hold: tables double, and reports are made from copies.
 const SPARE_TO_GROW: usize = 4;
 const SPARE_TO_REPORT: usize = 2;
+const ROOM_TO_SPARE: usize = 256 << 20;
 
 static RESERVE: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static GROWN_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -42,6 +43,14 @@ pub fn may_grow(bytes: usize) -> bool {
         }
     }
     !is_short()
+}
+
+/// The same for what can be done without. A refusal holds for this call only.
+pub fn may_spare(bytes: usize) -> bool {
+    let is_limited = !RESERVE.load(Relaxed).is_null();
+    !is_short()
+        && (!is_limited
+            || spare_bytes().is_none_or(|spare| spare >= (ROOM_TO_SPARE + bytes) as u64))
 }
 
 pub fn is_short() -> bool {

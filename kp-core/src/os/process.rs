@@ -31,17 +31,22 @@ pub fn command_line() -> Vec<String> {
     words.map(|word| decode(word).into_owned()).collect()
 }
 
+/// Up to this, the quick figure may be that of whatever started the program: it survives `exec`.
+static INHERITED_KB: AtomicU64 = AtomicU64::new(u64::MAX);
+
 /// The largest resident size so far.
 pub fn high_water_kb() -> u64 {
-    /// Up to this, the quick figure may be that of whatever started the program: it survives `exec`.
-    static INHERITED: AtomicU64 = AtomicU64::new(u64::MAX);
-    let quick = resource_usage().ru_maxrss as u64;
-    if quick > INHERITED.load(Relaxed) {
-        return quick;
-    }
-    let own = status("\nVmHWM:").unwrap_or(quick);
-    INHERITED.store(if own < quick { quick } else { 0 }, Relaxed);
-    own
+    quick_high_water_kb().unwrap_or_else(|| {
+        let quick = resource_usage().ru_maxrss as u64;
+        let own = status("\nVmHWM:").unwrap_or(quick);
+        INHERITED_KB.store(if own < quick { quick } else { 0 }, Relaxed);
+        own
+    })
+}
+
+/// The same, where that takes no file.
+pub fn quick_high_water_kb() -> Option<u64> {
+    Some(resource_usage().ru_maxrss as u64).filter(|&quick| quick > INHERITED_KB.load(Relaxed))
 }
 
 fn status(field: &str) -> Option<u64> {

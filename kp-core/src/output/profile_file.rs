@@ -120,6 +120,7 @@ impl Journal {
     ) -> io::Result<()> {
         let (changes, stamps) = self.collector.look(now);
         process.open = changes.open_spans();
+        let (host, history) = (changes.host(|id| id), changes.history());
         let first_name = self.names;
         let memory = changes.memory(first_name + changes.new_places().count() as u32);
         let labels = changes.new_places().map(|(_, node)| node.marked_label());
@@ -129,7 +130,6 @@ impl Journal {
             name: it.name.clone(),
             unit: it.unit.into(),
         };
-        let host = changes.host(|id| id);
         let part = Part {
             process,
             raw_names: true,
@@ -140,6 +140,7 @@ impl Journal {
             memory: memory.as_ref(),
             sources: changes.sources(),
             host: host.as_ref(),
+            history: history.as_ref(),
         };
         part.write(out)
     }

@@ -9,7 +9,7 @@ use foldhash::fast::FixedState;
 use kp_formats::kprof::{Row, Sources};
 use kp_profile::host::Host;
 use kp_profile::memory::Memory;
-use kp_profile::{Kind, NodeId, OpenSpan, Profile, Stats, display_name};
+use kp_profile::{Kind, NodeId, OpenSpan, Profile, display_name};
 
 use super::callers::call_stacks;
 use super::ledger::Statement;
@@ -23,6 +23,15 @@ use crate::event::Place;
 pub struct Moment {
     pub ticks: u64,
     pub seconds_per_tick: f64,
+    /// The length of the run so far.
+    pub seconds: f64,
+}
+
+impl Moment {
+    /// How far into the run an earlier reading of the clock was.
+    pub(super) fn seconds_at(self, ticks: u64) -> f64 {
+        (self.seconds - self.ticks.saturating_sub(ticks) as f64 * self.seconds_per_tick).max(0.0)
+    }
 }
 
 /// What a tool's profile is made of.
@@ -33,6 +42,7 @@ pub struct Source {
     /// The tool's own.
     pub columns: &'static [Column],
     pub has_device_times: bool,
+    pub has_history: bool,
 }
 
 pub struct Collector {
@@ -48,7 +58,7 @@ pub struct Collector {
 /// What has changed, beside the rows.
 pub struct Changes<'a> {
     pub source: Source,
-    now: Moment,
+    pub(super) now: Moment,
     ids: &'a [Vec<NodeId>],
     new_nodes: Vec<Range<usize>>,
     /// The spans that have ended on another thread, and when.
@@ -137,7 +147,7 @@ impl Changes<'_> {
         })
     }
 
-    fn all_nodes(&self) -> impl Iterator<Item = (Place, &'static Node)> {
+    pub(super) fn all_nodes(&self) -> impl Iterator<Item = (Place, &'static Node)> {
         self.nodes(|tree| 1..self.ids[tree].len())
     }
 
@@ -157,7 +167,7 @@ impl Changes<'_> {
         Sources { places: places.collect(), call_stacks: Cow::Owned(call_stacks()) }
     }
 
-    fn id_of(&self, place: Place) -> NodeId {
+    pub(super) fn id_of(&self, place: Place) -> NodeId {
         let ids = self.ids.get(place.tree as usize);
         ids.and_then(|ids| ids.get(place.node as usize)).copied().unwrap_or(NodeId::ROOT)
     }
@@ -174,7 +184,7 @@ impl Changes<'_> {
         sampling.host(&|place| merged(self.id_of(place)))
     }
 
-    fn ended_at(&self, place: Place) -> Option<u64> {
+    pub(super) fn ended_at(&self, place: Place) -> Option<u64> {
         self.ended.iter().find(|ended| ended.0 == place).map(|ended| ended.1)
     }
 
@@ -215,22 +225,9 @@ impl Changes<'_> {
     /// The totals, with the open call and an estimate of the skipped ones in them.
     #[inline]
     fn row(&self, place: Place, kind: Kind, reading: Reading) -> Row {
-        let Reading { calls, ticks, squares, max, extra, samples, started } = reading;
-        let (bytes, skipped) = if kind == Kind::Copy { (extra, 0) } else { (0, extra) };
-        let tick = self.now.seconds_per_tick;
-        let each = ticks.per_skipped_call(samples) * tick;
-        let mut stats = Stats {
-            calls: calls + skipped,
-            seconds: ticks.total as f64 * tick + each * skipped as f64,
-            seconds_squared: squares as f64 * tick * tick + each * each * skipped as f64,
-            min_seconds: ticks.min as f64 * tick,
-            max_seconds: max as f64 * tick,
-            bytes,
-        };
-        if started != 0 {
-            let end = self.ended_at(place).unwrap_or(self.now.ticks);
-            stats.add(&Stats::one_call(self.seconds(started, end)));
-        }
+        let end = self.ended_at(place).unwrap_or(self.now.ticks);
+        let stats = reading.stats(kind, end, self.now.seconds_per_tick);
+        let (skipped, Reading { samples, started, .. }) = (reading.skipped(kind), reading);
         let count = |column: &Column| {
             let sum = column.read(place, started != 0);
             let estimated = sum.per_skipped_call(samples) * skipped as f64;
@@ -251,7 +248,7 @@ impl Source {
         let mut collector = Collector::new(self);
         let (changes, _) = collector.look_at(now, |node| !node.timing.read().is_empty());
         let mut profile = Profile::default();
-        let Profile { process, names, tree, memory, host, .. } = &mut profile;
+        let Profile { process, names, tree, memory, host, history, .. } = &mut profile;
         let count = changes.ids.iter().map(Vec::len).max().unwrap_or(0);
         names.reserve(count);
         tree.reserve(count);
@@ -273,6 +270,7 @@ impl Source {
             merged.push(id);
         }
         *host = changes.host(|id| merged[id.index()]);
+        *history = changes.history().map(|it| it.renumbered(|id| merged[id.index()]));
         if let (Some(ledger), Some(raw)) = (&changes.ledger, changes.memory(0)) {
             let shown = ledger.labels().map(|it| names.intern(&display_name(it.as_bytes())));
             *memory = raw.renumbered(&shown.collect::<Vec<_>>(), |id| merged[id.index()]);

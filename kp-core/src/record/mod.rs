@@ -6,10 +6,14 @@ mod collector;
 mod column;
 mod device;
 mod glance;
+#[cfg(test)]
+mod history_tests;
 mod label_cache;
 mod ledger;
+mod marks;
 mod namesakes;
 mod sampling;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -25,11 +29,13 @@ pub use device::DeviceRecorder;
 use kp_profile::{DEVICE_SECONDS, Kind};
 pub use label_cache::LabelCache;
 pub use ledger::Balance;
+pub use marks::Gauges;
 pub use sampling::{Sampling, Stretch, StretchLog, Watch};
 pub use thread::{Entered, ThreadRecorder};
 pub use tree::{FOLDED, Inbox, Node, RemoteEnd};
 
 use self::ledger::Ledger;
+use self::marks::Marks;
 use self::tree::Tree;
 use crate::event::{Kinds, Label, Place};
 use crate::os::lasting::lasting;
@@ -88,6 +94,7 @@ pub struct Recorder {
     /// Sections belong to no thread, so they have a tree of their own.
     sections: OnceLock<Mutex<ThreadRecorder>>,
     ledger: Ledger,
+    marks: Mutex<Marks>,
     pub device_time: Column,
     /// The number of the [`DeviceRecorder`]'s tree.
     device_tree: OnceLock<u32>,
@@ -97,13 +104,15 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(recording: Recording) -> &'static Recorder {
-        let (trees, sections, ledger, device_tree, sampling, has_folded) = Default::default();
+        let (trees, sections, ledger, marks, device_tree, sampling, has_folded) =
+            Default::default();
         let device_time = Column::new(DEVICE_SECONDS.into(), "s", 1e-9);
         let recorder = Recorder {
             recording,
             trees,
             sections,
             ledger,
+            marks,
             device_time,
             device_tree,
             sampling,
@@ -115,6 +124,11 @@ impl Recorder {
     pub fn new_thread(&'static self, inbox: &'static Inbox) -> ThreadRecorder {
         let tree = &*Box::leak(Box::new(Tree::new(inbox)));
         ThreadRecorder::new(self, tree, self.trees.push(tree) as u32)
+    }
+
+    /// Adds to its history, `nanoseconds` into the run. Returns when that is next due.
+    pub fn mark(&self, nanoseconds: u64, gauges: Gauges) -> u64 {
+        lock(&self.marks).take(self, nanoseconds, gauges)
     }
 
     /// Whether something was past a limit on names or depth.

@@ -14,9 +14,15 @@ const SPANS: Kinds = Kinds::KERNELS.with(&[Kind::Region, Kind::Copy, Kind::Fence
 const ALL: Recording = Recording { allocations: true, ..Recording::timed(SPANS) };
 const HOST: Space = Space::named("Host");
 
-fn start() -> (Source, ThreadRecorder) {
+pub(super) fn start() -> (Source, ThreadRecorder) {
     let recorder = Recorder::new(ALL);
-    let source = Source { recorder, recording: ALL, columns: &[], has_device_times: false };
+    let source = Source {
+        recorder,
+        recording: ALL,
+        columns: &[],
+        has_device_times: false,
+        has_history: true,
+    };
     (source, new_thread(source))
 }
 
@@ -25,15 +31,15 @@ fn new_thread(source: Source) -> ThreadRecorder {
 }
 
 fn at(ticks: u64) -> Moment {
-    Moment { ticks, seconds_per_tick: 1.0 }
+    Moment { ticks, seconds_per_tick: 1.0, seconds: ticks as f64 }
 }
 
-fn view(label: &'static CStr, address: usize, bytes: u64) -> Allocation<'static> {
+pub(super) fn view(label: &'static CStr, address: usize, bytes: u64) -> Allocation<'static> {
     Allocation { space: &HOST, label: label.into(), address, bytes }
 }
 
 impl ThreadRecorder {
-    fn open(&mut self, kind: Kind, label: &CStr, ticks: u64) -> Entered {
+    pub(super) fn open(&mut self, kind: Kind, label: &CStr, ticks: u64) -> Entered {
         let (label, device) = (label.into(), Device::new(0, u64::MAX));
         let kernel = Kernel { kind, label, device, fenced: false, sampled: false };
         let entered = self.enter(match kind {
@@ -45,7 +51,7 @@ impl ThreadRecorder {
         entered
     }
 
-    fn close(&mut self, entered: Entered, ticks: u64) {
+    pub(super) fn close(&mut self, entered: Entered, ticks: u64) {
         entered.stop(|| ticks, false);
         self.leave(entered);
     }

@@ -68,7 +68,7 @@ impl Entered {
     pub fn stop(self, now: impl FnOnce() -> u64, sampled: bool) {
         if let Some(node) = self.node {
             let now = now();
-            node.timing.stop(now, sampled);
+            node.stop(now, sampled);
             self.fold(node).inspect(|fold| fold.timing.stop_uncounted(now));
         }
     }

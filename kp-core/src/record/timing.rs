@@ -4,6 +4,8 @@
 //! read-modify-write. All of it is integer arithmetic, which leaves the host's floating-point
 //! flags alone.
 
+use kp_profile::{Kind, Stats};
+
 use crate::os::atomic::AtomicU64;
 use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -89,6 +91,30 @@ impl Reading {
     pub fn is_empty(&self) -> bool {
         self.calls | self.extra | self.started | self.ticks.total == 0
     }
+
+    pub fn skipped(&self, kind: Kind) -> u64 {
+        if kind == Kind::Copy { 0 } else { self.extra }
+    }
+
+    /// The totals, with an estimate of the skipped calls, and the open one up to `end`. A tick
+    /// takes `tick` seconds.
+    #[inline]
+    pub fn stats(&self, kind: Kind, end: u64, tick: f64) -> Stats {
+        let Reading { calls, ticks, squares, max, extra, samples, started } = *self;
+        let (skipped, each) = (self.skipped(kind), ticks.per_skipped_call(samples) * tick);
+        let mut stats = Stats {
+            calls: calls + skipped,
+            seconds: ticks.total as f64 * tick + each * skipped as f64,
+            seconds_squared: squares as f64 * tick * tick + each * each * skipped as f64,
+            min_seconds: ticks.min as f64 * tick,
+            max_seconds: max as f64 * tick,
+            bytes: extra - skipped,
+        };
+        if started != 0 {
+            stats.add(&Stats::one_call(end.saturating_sub(started) as f64 * tick));
+        }
+        stats
+    }
 }
 
 impl SumReading {
@@ -122,6 +148,12 @@ impl Timing {
         (edge & !ENDED, edge & ENDED != 0)
     }
 
+    /// Those that have ended.
+    #[inline(always)]
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Relaxed)
+    }
+
     /// The length of the open call.
     #[inline(always)]
     pub fn ticks_until(&self, now: u64) -> u64 {
@@ -129,12 +161,14 @@ impl Timing {
         now.saturating_sub(self.edge.load(Relaxed))
     }
 
+    /// Returns the length of the call.
     #[inline(always)]
-    pub fn stop(&self, now: u64, sampled: bool) {
+    pub fn stop(&self, now: u64, sampled: bool) -> u64 {
         let ticks = self.ticks_until(now);
         // Closed before it is added, so that a reader never counts a call twice.
         self.start(now | ENDED);
         self.add_call(ticks, sampled);
+        ticks
     }
 
     #[inline(always)]

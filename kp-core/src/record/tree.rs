@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kp_profile::text::decode;
 use kp_profile::{Kind, Source, source};
 
+use super::spread::Spread;
 use super::timing::Timing;
 use crate::os::lock;
 
@@ -36,6 +37,7 @@ pub struct Node {
     pub stack: Option<u32>,
     pub label: &'static CStr,
     pub timing: Timing,
+    pub spread: Spread,
 }
 
 pub struct Tree {
@@ -45,9 +47,35 @@ pub struct Tree {
 
 impl Node {
     fn root() -> Node {
-        let (kind, label, timing) = (Kind::Region, c"", Timing::default());
+        let (kind, label, (timing, spread)) = (Kind::Region, c"", Default::default());
         let (id, parent, depth, is_leaf, has_namesakes, is_unusual, stack) = Default::default();
-        Node { id, parent, depth, kind, is_leaf, has_namesakes, is_unusual, stack, label, timing }
+        Node {
+            id,
+            parent,
+            depth,
+            kind,
+            is_leaf,
+            has_namesakes,
+            is_unusual,
+            stack,
+            label,
+            timing,
+            spread,
+        }
+    }
+
+    /// Ends its open call.
+    #[inline(always)]
+    pub fn stop(&self, now: u64, sampled: bool) {
+        let ticks = self.timing.stop(now, sampled);
+        self.spread.add(self, now - ticks, ticks);
+    }
+
+    /// Adds a call that was never its open one.
+    pub fn add_call(&self, begin: u64, end: u64) {
+        let ticks = end.saturating_sub(begin);
+        self.timing.add_call(ticks, false);
+        self.spread.add(self, begin, ticks);
     }
 
     pub fn source(&self) -> Option<Source> {

@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::headline::{mean_volume, per_rank};
 use crate::sources::{Location, Locations};
+use crate::steps::trends::Trends;
+use crate::steps::{Past, Steps};
 use crate::waiting::Wait;
 use crate::{host, labels, machine, shorten};
 use kp_profile::copy::{self, Volume, Volumes};
@@ -29,6 +31,9 @@ pub enum Topic {
     Waiting,
     Threads,
     Imbalance,
+    Drift,
+    Growth,
+    SlowSteps,
     ShortKernels,
     RepeatedCopies,
     Reallocation,
@@ -46,11 +51,22 @@ pub fn find(summary: &Summary) -> Vec<Finding> {
     let (ranks, volumes) = (summary.processes.max(1).into(), Volumes::of(summary));
     let wait = Wait::find(summary);
     let evidence = Evidence { summary, ranks, volumes, locations: Locations::of(summary) };
+    let past = Past::of(summary);
+    let steps = past.as_ref().and_then(|past| Steps::of(summary, past));
+    let trends = past.as_ref().map(|past| Trends {
+        summary,
+        past,
+        steps: steps.as_ref(),
+        locations: &evidence.locations,
+    });
     let findings = [
         (Topic::Cores, machine::crowding(summary)),
         (Topic::Waiting, wait.as_ref().map(Wait::text)),
         (Topic::Imbalance, evidence.imbalance(wait.as_ref())),
         (Topic::Threads, host::threads(summary)),
+        (Topic::Drift, trends.as_ref().and_then(Trends::drift)),
+        (Topic::Growth, trends.as_ref().and_then(Trends::growth)),
+        (Topic::SlowSteps, trends.as_ref().and_then(Trends::slow_steps)),
         (Topic::ShortKernels, evidence.short_kernels()),
         (Topic::RepeatedCopies, evidence.repeated_copies()),
         (Topic::Reallocation, evidence.reallocation()),

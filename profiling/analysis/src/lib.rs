@@ -10,5 +10,6 @@ mod labels;
 pub mod machine;
 pub mod shorten;
 pub mod sources;
+pub mod steps;
 pub mod terminal;
 pub mod waiting;

@@ -12,7 +12,7 @@ use kp_profile::text::printable;
 use kp_profile::{Summary, Views};
 
 use crate::html;
-use crate::input::Inputs;
+use crate::input::{Inputs, Window};
 use crate::layout::{Layout, parse_percent};
 use crate::output::to_stdout;
 
@@ -23,12 +23,17 @@ use crate::output::to_stdout;
   kp report profiles --view flat --sort calls --top 20
   kp report profiles --view top-down,bottom-up --filter solve
   kp report profiles --view memory
+  kp report profiles --view steps
+  kp report profiles --from step:10
   kp report profiles --classic
   kp report profiles --html report.html
   kp report repeats --run latest")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+
+    #[command(flatten)]
+    window: Window,
 
     /// What to show
     #[arg(long, short, value_delimiter = ',', ignore_case = true, default_value = "overview")]
@@ -46,7 +51,7 @@ pub struct Args {
     layout: Layout,
 
     /// Print the layout of kokkos-tools, as the tool itself does at finalize
-    #[arg(long, conflicts_with_all = ["view", "sort", "top", "filter", "width"])]
+    #[arg(long, conflicts_with_all = ["view", "sort", "top", "filter", "width", "from", "to", "step"])]
     classic: bool,
 
     /// Write an interactive page that works offline
@@ -79,6 +84,8 @@ enum View {
     Sections,
     /// Host code and waiting by function, idle threads, and the use of the machine
     Host,
+    /// Time per step, what a step is made of, and memory over the run
+    Steps,
     /// Peaks and their holders, each region's peak, and what was never freed
     Memory,
     /// What is worth changing
@@ -99,6 +106,7 @@ const PARTS: &[(View, Part)] = &[
     (View::Mpi, Part::Mpi),
     (View::Sections, Part::Sections),
     (View::Host, Part::Host),
+    (View::Steps, Part::Steps),
     (View::Memory, Part::Memory),
     (View::Findings, Part::Findings),
 ];
@@ -116,7 +124,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return print_classic(&args);
     }
     let needs_callers = parts.contains(&Part::BottomUp);
-    let summary = args.inputs.load(if needs_callers { Views::ALL } else { Views::FLAT })?;
+    let lengths = args.html.is_some() || parts.contains(&Part::Flat);
+    let views = Views { lengths, ..if needs_callers { Views::ALL } else { Views::FLAT } };
+    let summary = args.inputs.select()?.within(&args.window).summarize(views)?;
     if let Some(path) = &args.html {
         return html::save_report(path, &summary).map(|()| ExitCode::SUCCESS);
     }

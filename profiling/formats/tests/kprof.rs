@@ -16,6 +16,7 @@ fn part(seconds: f64, first_name: u32, labels: &[&str], rows: &[(u32, u64)]) -> 
     };
     let part = Part {
         host: None,
+        history: None,
         process: &Process { seconds, ..Process::default() },
         raw_names: true,
         names: labels.iter().copied().map(Cow::from),

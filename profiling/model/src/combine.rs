@@ -63,6 +63,7 @@ impl Profile {
         self.tree.iter().for_each(|(id, node)| tree[nodes[id.index()]].stats.add(&node.stats));
         let memory = self.memory.renumbered(&ids, |node| nodes[node.index()]);
         let host = self.host.map(|host| host.renumbered(|node| nodes[node.index()]));
-        Profile { names, tree, memory, host, ..self }
+        let history = self.history.map(|history| history.renumbered(|node| nodes[node.index()]));
+        Profile { names, tree, memory, host, history, ..self }
     }
 }

@@ -13,7 +13,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::text::percent;
-use crate::{Kind, NodeId, Stats, Tree};
+use crate::{Kind, NodeId, Tree};
 
 /// A counter: the time on the device of the work launched in an entry.
 pub const DEVICE_SECONDS: &str = "device_seconds";
@@ -85,7 +85,8 @@ impl DeviceTotals {
                 (host - (inside.wait - device).max(0.0)).max(device).max(inside.seconds)
             };
             if seconds != host {
-                tree[id].stats = with_seconds(node.stats, seconds);
+                tree[id].stats = node.stats.with_seconds(seconds);
+                tree.forget_lengths_of(id);
             }
             tree.add_to_counter(LAUNCH_SECONDS, id, inside.launch);
             let outer = &mut sums[node.parent.index()];
@@ -118,10 +119,4 @@ impl DeviceTotals {
         self.launch_seconds += other.launch_seconds;
         self.wait_seconds += other.wait_seconds;
     }
-}
-
-/// The single calls are not known: each is taken to be like the mean.
-fn with_seconds(stats: Stats, seconds: f64) -> Stats {
-    let seconds_squared = seconds * seconds / stats.calls.max(1) as f64;
-    Stats { seconds, seconds_squared, min_seconds: 0.0, max_seconds: 0.0, ..stats }
 }

@@ -10,8 +10,10 @@ mod coverage;
 mod demangle;
 mod device;
 mod functions;
+pub mod history;
 pub mod host;
 mod last_state;
+mod lengths;
 mod machine;
 pub mod memory;
 mod module;
@@ -30,6 +32,7 @@ pub use functions::{Function, Functions};
 pub use last_state::{
     End, LAST_STATE_SOURCE, LastAllocation, LastEvent, LastState, SMALLER_ALLOCATIONS, Standstill,
 };
+pub use lengths::Lengths;
 pub use machine::{Crowd, Machine, MachineTotals, Usage};
 pub use module::{Module, base_name};
 pub use mpi::{MpiTimes, RankTime};

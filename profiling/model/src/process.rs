@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::history::{History, Window};
 use crate::host::Host;
 use crate::memory::Memory;
 use crate::source::CallStacks;
@@ -27,6 +28,11 @@ pub struct Profile {
     /// Only with host samples.
     #[serde(default)]
     pub host: Option<Host>,
+    #[serde(default)]
+    pub history: Option<History>,
+    /// The part of the history that all else has been cut down to.
+    #[serde(skip)]
+    pub window: Option<Window>,
 }
 
 /// Where a profile comes from, and what a reader must know to trust its numbers.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::history::{self, Lead};
 use crate::host::HostTotals;
 use crate::memory::Memory;
 use crate::view::invert;
@@ -23,12 +24,19 @@ pub struct Views {
     pub bottom_up_from_percent: Option<f64>,
     /// For the layouts of kokkos-tools, which have no rows for MPI calls, and one for each name.
     pub classic: bool,
+    /// The spread of each entry's calls, which takes as long to read as all the rest.
+    pub lengths: bool,
 }
 
 impl Views {
-    pub const TOP_DOWN: Views =
-        Views { top_down: true, flat: false, bottom_up_from_percent: None, classic: false };
-    pub const FLAT: Views = Views { flat: true, ..Views::TOP_DOWN };
+    pub const TOP_DOWN: Views = Views {
+        top_down: true,
+        flat: false,
+        bottom_up_from_percent: None,
+        classic: false,
+        lengths: false,
+    };
+    pub const FLAT: Views = Views { flat: true, lengths: true, ..Views::TOP_DOWN };
     pub const FLAT_ALONE: Views = Views { top_down: false, ..Views::FLAT };
     pub const ALL: Views = Views { bottom_up_from_percent: Some(0.0), ..Views::FLAT };
 }
@@ -91,6 +99,8 @@ pub struct Summary {
     /// Its places are nodes of `top_down`.
     #[serde(default)]
     pub host: HostTotals,
+    #[serde(skip)]
+    pub lead: Option<Lead>,
     pub names: Names,
     pub top_down: View,
     /// One child of the root for each name and kind.
@@ -107,7 +117,16 @@ impl Summary {
     pub fn new(profile: Profile, views: Views) -> Summary {
         let mut profile = if views.classic { profile.without_sources() } else { profile };
         profile.classify_copies();
-        let Profile { process, mut names, mut tree, mut memory, host, .. } = profile;
+        let Profile { process, mut names, mut tree, mut memory, host, history, window, .. } =
+            profile;
+        let history = history.filter(|_| !views.classic && !process.untimed);
+        let mut notes = Vec::new();
+        if let Some(history) = history.as_ref().filter(|_| views.lengths && window.is_none()) {
+            match history.lengths(&tree) {
+                Some(lengths) => tree.lengths = lengths,
+                None => notes.push(history::DAMAGED.into()),
+            }
+        }
         let host = host.filter(|_| views.top_down && !views.classic && !process.untimed);
         let host = host.map(|host| HostTotals::of(&host, &process, &tree, &mut names));
         let device =
@@ -145,13 +164,15 @@ impl Summary {
             first: process,
             device: device.unwrap_or_default(),
             host: host.unwrap_or_default(),
+            lead: (history.filter(|_| views.top_down))
+                .map(|it| Lead::new(it, window, rank, totals.kernel_seconds)),
             totals,
             names,
             top_down: View::of_one(top_down, rank),
             flat: View::of_one(flat, rank),
             bottom_up: View::of_one(bottom_up, rank),
             memory,
-            notes: Vec::new(),
+            notes,
         }
     }
 
@@ -170,6 +191,11 @@ impl Summary {
         self.memory.merge(&other.memory, &names, &nodes);
         self.mpi.merge(other.mpi, &names);
         self.host.merge(other.host, &names, &nodes);
+        other.lead.into_iter().for_each(|lead| Lead::merge(&mut self.lead, lead, &nodes));
+        for note in other.notes.into_iter().filter(|note| note == history::DAMAGED) {
+            self.notes.retain(|known| *known != note);
+            self.notes.push(note);
+        }
         self.totals.add(other.totals);
         self.device.add(other.device);
         self.machine.add(other.machine);

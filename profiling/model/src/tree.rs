@@ -1,12 +1,13 @@
 //! The call tree: a flat table in which every node comes after its parent.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::ops::{Index, IndexMut};
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{NameId, Names, Source};
+use crate::{Lengths, NameId, Names, Source};
 
 /// No node of a tree is deeper than this, so code may recurse over one.
 pub const MAX_DEPTH: usize = 272;
@@ -37,6 +38,10 @@ impl Kind {
     /// Whether the kind appears in the time trees. A fence's time stays with its parent there.
     pub fn is_structural(self) -> bool {
         !matches!(self, Kind::Fence | Kind::Section | Kind::Folded)
+    }
+
+    pub fn can_mark_steps(self) -> bool {
+        self.is_kernel() || self == Kind::Region
     }
 
     pub fn as_str(self) -> &'static str {
@@ -89,6 +94,12 @@ impl Stats {
         self.seconds += other.seconds;
         self.seconds_squared += other.seconds_squared;
         self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+
+    /// The single calls are not known: each is taken to be like the mean.
+    pub(crate) fn with_seconds(self, seconds: f64) -> Stats {
+        let seconds_squared = seconds * seconds / self.calls.max(1) as f64;
+        Stats { seconds, seconds_squared, min_seconds: 0.0, max_seconds: 0.0, ..self }
     }
 
     pub fn seconds_per_call(&self) -> f64 {
@@ -147,6 +158,9 @@ pub struct Tree {
     /// By node; it may end early.
     #[serde(skip)]
     sources: Vec<Option<Source>>,
+    /// The same. Only the views of a summary have them.
+    #[serde(skip)]
+    pub(crate) lengths: Vec<Lengths>,
     #[serde(skip)]
     index: ChildIndex,
 }
@@ -162,8 +176,8 @@ struct ChildIndex {
 impl Default for Tree {
     fn default() -> Tree {
         let root = Node::from((NodeId::ROOT, Kind::Region, NameId(0), 0, 0.0, 0.0, 0.0, 0.0, 0));
-        let (counters, units, sources, index) = Default::default();
-        Tree { nodes: vec![root], counters, units, sources, index }
+        let (counters, units, sources, lengths, index) = Default::default();
+        Tree { nodes: vec![root], counters, units, sources, lengths, index }
     }
 }
 
@@ -308,9 +322,13 @@ impl Tree {
         self.units.insert(counter.into(), unit.into());
     }
 
-    /// Adds the counters of `other`'s node `from` to this tree's node `to`.
+    /// Adds the counters and lengths of `other`'s node `from` to this tree's node `to`.
     #[inline]
-    pub(crate) fn add_counters(&mut self, to: NodeId, other: &Tree, from: NodeId) {
+    pub(crate) fn add_columns(&mut self, to: NodeId, other: &Tree, from: NodeId) {
+        if let Some(lengths) = other.lengths.get(from.index()) {
+            self.lengths.resize(self.lengths.len().max(to.index() + 1), Lengths::default());
+            self.lengths[to.index()].add(lengths);
+        }
         if other.counters.is_empty() {
             return;
         }
@@ -333,7 +351,8 @@ impl Tree {
                 && self.lineage(node.parent).any(|up| (up.kind, up.name) == (node.kind, node.name))
         };
         let inside_itself: Vec<_> = self.iter().map(is_inside_itself).collect();
-        let counted = Tree { counters: std::mem::take(&mut self.counters), ..Tree::default() };
+        let (counters, lengths) = (take(&mut self.counters), take(&mut self.lengths));
+        let counted = Tree { counters, lengths, ..Tree::default() };
         self.index.first_with_name.fill(NodeId::ROOT);
         self.index.others.clear();
         self.forget_sources();
@@ -350,7 +369,7 @@ impl Tree {
             }
             match inside_itself {
                 true => (stats.seconds, stats.seconds_squared) = (0.0, 0.0),
-                false => self.add_counters(row, &counted, id),
+                false => self.add_columns(row, &counted, id),
             }
             self[row].stats.add(&stats);
         }

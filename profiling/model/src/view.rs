@@ -94,7 +94,7 @@ impl View {
             let id =
                 self.tree.child(ours[node.parent.index()], node.kind, names[node.name.index()]);
             self.tree[id].stats.add(&node.stats);
-            self.tree.add_counters(id, &other.tree, theirs);
+            self.tree.add_columns(id, &other.tree, theirs);
             if id.index() == self.spreads.len() {
                 self.spreads.push(Spread::default());
             }

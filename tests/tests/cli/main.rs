@@ -20,6 +20,7 @@ mod run;
 mod shares;
 mod signals;
 mod slurm;
+mod steps;
 mod top;
 
 use std::path::Path;

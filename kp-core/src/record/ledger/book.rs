@@ -62,7 +62,7 @@ pub struct SpaceEntry {
 
 #[derive(Clone, Copy, Default)]
 pub struct Pool {
-    live_bytes: u64,
+    pub live_bytes: u64,
     pub peak_bytes: u64,
     epoch: u64,
 }

@@ -30,6 +30,13 @@ impl Ledger {
         self.book.lock().changes
     }
 
+    /// Of each space that has had an allocation.
+    pub fn live_bytes(&self) -> Vec<(String, u64)> {
+        let book = self.book.lock();
+        let used = book.statement.spaces.iter().filter(|space| space.pool.peak_bytes > 0);
+        used.map(|space| (space.name.clone(), space.pool.live_bytes)).collect()
+    }
+
     /// As [`Book::largest`].
     pub fn largest(&self, limit: usize) -> (Statement, Option<(usize, u64)>) {
         self.book.lock().largest(limit)

@@ -6,6 +6,7 @@ mod host;
 mod memory;
 mod mpi;
 mod standstills;
+mod steps;
 mod table;
 mod time;
 mod transfers;
@@ -18,6 +19,7 @@ use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
 use crate::headline::{self, Division, per_rank};
 use crate::sources::{self, Locations};
+use crate::steps::{Past, Steps};
 use crate::{findings, machine, shorten};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
@@ -40,6 +42,7 @@ pub enum Part {
     Mpi,
     Sections,
     Host,
+    Steps,
     Memory,
     Findings,
 }
@@ -149,6 +152,7 @@ impl<'a> Report<'a> {
             Part::Overview => return self.write_overview(out),
             Part::Findings => return self.write_findings(out, "\nNo findings.\n"),
             Part::Host => return self.write_host(out, limit),
+            Part::Steps => return self.write_steps(out),
             Part::Kernels => (vec![self.kernels(limit)], "kernels"),
             Part::Flat => (vec![self.regions(limit), self.kernels(limit)], "kernels or regions"),
             Part::TopDown => (vec![self.top_down(limit)], "call tree"),
@@ -190,6 +194,10 @@ impl<'a> Report<'a> {
             "This profile has no MPI calls. They are timed with KP_MPI_TIMES=1, which kp run sets, \
              unless MPI is linked statically."
                 .into()
+        } else if part == Part::Memory
+            && summary.lead.as_ref().is_some_and(|it| it.window.is_some())
+        {
+            "What holds the memory is known only for the whole run. --view steps has its size over time.".into()
         } else if !is_recorded {
             let tool = printable(&summary.first.tool);
             format!("The source of this profile ({tool}) records no {absent}.")
@@ -201,6 +209,11 @@ impl<'a> Report<'a> {
     }
 
     fn write_overview(&self, out: &mut impl Write) -> io::Result<()> {
+        if let Some(past) = Past::of(self.summary)
+            && let Some(steps) = Steps::of(self.summary, &past)
+        {
+            write_wrapped(out, &steps.sentence(self.summary), "  ", self.options.width)?;
+        }
         let few = self.limit(OVERVIEW_OTHERS);
         let is_large = |node: &Node| {
             node.kind.is_kernel() && percent(node.stats.seconds, self.whole_seconds) >= 1.0

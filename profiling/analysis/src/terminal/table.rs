@@ -62,6 +62,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// How many rows were left out.
     pub more: usize,
+    /// Whether the rows end in bars, which have no heading.
+    pub is_plot: bool,
 }
 
 impl Table {
@@ -89,7 +91,10 @@ impl Table {
             return Ok(());
         }
         let titles: Vec<_> = self.columns.iter().map(|title| printable(title).into()).collect();
-        let heading = Row { source: ["source".into(), String::new()], ..Row::new(titles, "name") };
+        let heading = Row {
+            source: ["source".into(), String::new()],
+            ..Row::new(titles, if self.is_plot { "" } else { "name" })
+        };
         let rows = || [&heading].into_iter().chain(&self.rows);
         let widest = |column: usize| rows().map(|row| row.cells[column].width()).max().unwrap_or(0);
         let mut columns: Vec<_> = (0..self.columns.len()).map(|c| (c, widest(c))).collect();
@@ -143,7 +148,8 @@ impl Table {
                 cells.insert(at, format!("{:SPACING$}{:width$}", "", row.source_in(width)));
             }
             out.write_all(cells.concat().as_bytes())?;
-            writeln!(out, "{:SPACING$}{}{name}", "", row.indent())?;
+            let spacing = if name.is_empty() && self.is_plot { 0 } else { SPACING };
+            writeln!(out, "{:spacing$}{}{name}", "", row.indent())?;
         }
         match self.more {
             0 => Ok(()),

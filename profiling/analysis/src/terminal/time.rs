@@ -7,7 +7,9 @@ use kp_profile::text::{duration, percent, quantity};
 use kp_profile::{Children, Kind, Node, NodeId, Spread, View};
 
 const SPREAD_COLUMNS: [&str; 4] = ["min", "max", "imbalance", "slowest"];
-const OPTIONAL_COLUMNS: &[&str] = &["min", "per call", "kind", "max", "self", "launch"];
+const OPTIONAL_COLUMNS: &[&str] =
+    &["99%", "min", "median", "per call", "kind", "max", "self", "launch"];
+const QUANTILES: [(&str, f64); 2] = [("median", 0.5), ("99%", 0.99)];
 const OVERVIEW_THRESHOLD_PERCENT: f64 = 1.0;
 
 impl Report<'_> {
@@ -62,8 +64,24 @@ impl Report<'_> {
     fn flat(&self, title: &str, wanted: fn(Kind) -> bool, sort: &Sort, limit: usize) -> Table {
         let view = &self.summary.flat;
         let counters = counters::shown(&view.tree, wanted);
-        let row = |id| self.row(view, id, view.tree[id].stats.seconds_per_call(), &counters);
-        self.table(title, "per call", &counters).with_rows(self.flat_rows(wanted, sort), limit, row)
+        let (ids, is_brief) =
+            (self.flat_rows(wanted, sort), limit < usize::MAX && self.options.top.is_none());
+        let has_lengths =
+            !is_brief && ids.iter().any(|&id| view.tree.median_call_seconds(id).is_some());
+        let quantiles = if has_lengths { &QUANTILES[..] } else { &[] };
+        let row = |id| {
+            let quantile =
+                |it: &(_, f64)| view.tree.call_quantile(id, it.1).map_or("-".into(), duration);
+            let per_call = [duration(view.tree[id].stats.seconds_per_call())];
+            self.row(
+                view,
+                id,
+                per_call.into_iter().chain(quantiles.iter().map(quantile)),
+                &counters,
+            )
+        };
+        let columns = ["per call"].into_iter().chain(quantiles.iter().map(|it| it.0));
+        self.table(title, columns, &counters).with_rows(ids, limit, row)
     }
 
     pub(super) fn top_down(&self, limit: usize) -> Table {
@@ -116,9 +134,9 @@ impl Report<'_> {
         let row = |(id, depth): (NodeId, usize)| {
             let per_call = view.tree[id].stats.seconds_per_call();
             let extra = own.as_ref().map_or(per_call, |own| self.mean(own[id.index()]));
-            Row { depth, ..self.row(view, id, extra, &counters) }
+            Row { depth, ..self.row(view, id, [duration(extra)], &counters) }
         };
-        let table = self.table(title, if own.is_some() { "self" } else { "per call" }, &counters);
+        let table = self.table(title, [if own.is_some() { "self" } else { "per call" }], &counters);
         Table { more, ..table.with_rows(order, usize::MAX, row) }
     }
 
@@ -169,8 +187,14 @@ impl Report<'_> {
         ids
     }
 
-    fn table(&self, title: &str, extra_column: &str, counters: &[Counter]) -> Table {
-        let mut columns = vec!["time", "share", "calls", extra_column];
+    fn table<'c>(
+        &self,
+        title: &str,
+        extra_columns: impl IntoIterator<Item = &'c str>,
+        counters: &[Counter<'c>],
+    ) -> Table {
+        let mut columns = vec!["time", "share", "calls"];
+        columns.extend(extra_columns);
         if self.has_ranks() {
             columns.extend(SPREAD_COLUMNS);
         }
@@ -179,14 +203,20 @@ impl Report<'_> {
         Table { optional: OPTIONAL_COLUMNS, ..Table::new(self.of_means(title), &columns) }
     }
 
-    fn row(&self, view: &View, id: NodeId, extra_seconds: f64, counters: &[Counter]) -> Row {
+    fn row(
+        &self,
+        view: &View,
+        id: NodeId,
+        extra_cells: impl IntoIterator<Item = String>,
+        counters: &[Counter],
+    ) -> Row {
         let Node { kind, name, stats, .. } = view.tree[id];
         let mut cells = vec![
             duration(self.mean(stats.seconds)),
             self.share(stats.seconds),
             self.mean_calls(stats.calls),
-            duration(extra_seconds),
         ];
+        cells.extend(extra_cells);
         if self.has_ranks() {
             cells.extend(self.spread(&view.spread(id)));
         }

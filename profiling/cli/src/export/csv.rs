@@ -101,6 +101,8 @@ fn with_figures<'a>(columns: Columns<'a, Row<'a>>, summary: &'a Summary, view: &
         columns = columns.with(counter, |row| view.tree.counter(counter, row.id));
     }
     columns
+        .with("median_call_seconds", |row| view.tree.median_call_seconds(row.id))
+        .with("p99_call_seconds", |row| view.tree.call_quantile(row.id, 0.99))
         .with("file", |row| known(row.location.file))
         .with("line", |row| row.location.line)
         .with("function", |row| known(row.location.function))

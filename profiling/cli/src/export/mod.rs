@@ -6,6 +6,7 @@ mod hatchet;
 mod host;
 mod memory;
 mod ranks;
+mod steps;
 mod table;
 mod tables;
 
@@ -17,7 +18,7 @@ use anyhow::{Result, bail, ensure};
 use kp_formats::notes;
 use kp_profile::{Node, Summary, Views};
 
-use crate::input::Inputs;
+use crate::input::{Inputs, Window};
 use crate::output::{say, to_file, to_stdout};
 
 /// Write a run in a format that other tools read
@@ -31,6 +32,9 @@ use crate::output::{say, to_file, to_stdout};
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+
+    #[command(flatten)]
+    window: Window,
 
     #[arg(short, long, value_enum, ignore_case = true, default_value = "csv")]
     format: Format,
@@ -63,7 +67,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let table = |name| tables::gather(name, &args.inputs, args.by_rank);
+    let table = |name| tables::gather(name, &args.inputs, &args.window, args.by_rank);
     match (args.format, args.table) {
         (Format::Json, name) => {
             let table = table(name.unwrap_or(tables::Name::Time))?;
@@ -91,7 +95,7 @@ impl Args {
     }
 
     fn write_run(&self, write: impl Fn(&mut dyn Write, &Summary) -> io::Result<()>) -> Result<()> {
-        let summary = self.inputs.load(Views::FLAT)?;
+        let summary = self.inputs.select()?.within(&self.window).summarize(Views::FLAT)?;
         timed(&summary)?;
         self.write(|out| write(out, &summary))?;
         // None of the formats has a place for them.

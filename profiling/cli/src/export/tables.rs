@@ -8,8 +8,8 @@ use kp_profile::{Summary, Views};
 use rayon::prelude::*;
 
 use super::table::Table;
-use super::{csv, host, memory, ranks, timed};
-use crate::input::{Inputs, Member, Run, choose, find_runs};
+use super::{csv, host, memory, ranks, steps, timed};
+use crate::input::{Inputs, Member, Run, Window, choose, find_runs};
 use crate::output::say;
 use crate::progress::Progress;
 
@@ -28,6 +28,8 @@ pub enum Name {
     Memory,
     /// The time outside kernels and copies, by region, category and function
     Host,
+    /// The time of a step and the memory, for up to 65 stretches of steps
+    Steps,
 }
 
 impl Name {
@@ -39,6 +41,7 @@ impl Name {
             Name::Ranks => Ok(ranks::table(summary)),
             Name::Memory => memory::table(summary),
             Name::Host => host::table(summary),
+            Name::Steps => steps::table(summary),
         }
     }
 
@@ -49,7 +52,7 @@ impl Name {
 }
 
 /// The rows of the chosen run, or else of each. A run that lacks the table is left out and named.
-pub fn gather(name: Name, inputs: &Inputs, by_rank: bool) -> Result<Table> {
+pub fn gather(name: Name, inputs: &Inputs, window: &Window, by_rank: bool) -> Result<Table> {
     let mut runs = find_runs(&inputs.paths, inputs.tool.as_deref())?;
     let which = inputs.run.as_deref();
     let is_sum = which == Some("all") && runs.len() > 1;
@@ -57,6 +60,7 @@ pub fn gather(name: Name, inputs: &Inputs, by_rank: bool) -> Result<Table> {
         runs = vec![choose(runs, which)?];
     }
     let (mut all, mut is_empty, mut uses) = (Table::default(), true, HashMap::<_, u32>::new());
+    let runs: Vec<_> = runs.into_iter().map(|run| run.within(window)).collect();
     for run in &runs {
         let summary = run.summarize(Views::FLAT)?;
         let mut id = if is_sum { "all".into() } else { id_of(run, &summary) };
@@ -95,7 +99,7 @@ fn id_of(run: &Run, Summary { first, .. }: &Summary) -> String {
 fn rank_by_rank(name: Name, run: &Run) -> Result<Table> {
     let progress = Progress::new("Reading ranks", run.members.len() as u64);
     let table_of = |buffer: &mut Vec<u8>, member: &Member| {
-        let summary = Summary::new(member.read(buffer, true)?, Views::FLAT);
+        let summary = run.summarize_one(member, buffer, Views::FLAT)?;
         progress.advance(1);
         let rank = summary.first.rank.unwrap_or(0);
         Ok(name.table(&summary).ok().map(|table| table.under("rank", rank)))

@@ -5,6 +5,7 @@ mod logs;
 mod runs;
 mod sources;
 mod sum;
+mod window;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use kp_profile::{Summary, Views};
 
 pub use self::runs::{Member, Run, UNPLACED};
 pub use self::sources::name_functions;
+pub use self::window::Window;
 
 /// The arguments of every command that reads one run.
 #[derive(clap::Args, Clone, Debug, Default)]

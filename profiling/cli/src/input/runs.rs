@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::quality::FixedState;
 use hashbrown::{HashMap, HashSet};
+use kp_analysis::steps::window::Choice;
 use kp_formats::kprof::{self, Identity};
 use kp_formats::upstream::log::Report;
 use kp_launch::{grouping, tools};
@@ -74,6 +75,7 @@ pub struct Run {
     pub is_unplaced: bool,
     /// Its own id, and that of its launch.
     pub(super) ids: [Option<u64>; 2],
+    pub(super) choice: Choice,
 }
 
 impl Run {

@@ -27,7 +27,7 @@ impl Run {
         let progress = Progress::new("Reading profiles", bytes);
         let batches = rayon::current_num_threads() * BATCHES_PER_THREAD;
         let parts = self.members.par_chunks(self.members.len().div_ceil(batches).max(16));
-        let parts = parts.map(|batch| Ok((&batch[0], sum(batch, views, watch, &progress)?)));
+        let parts = parts.map(|batch| Ok((&batch[0], self.sum(batch, views, watch, &progress)?)));
         let mut total = Summary::default();
         for part in parts.collect::<Vec<Result<_>>>() {
             let (first, part) = part?;
@@ -36,7 +36,23 @@ impl Run {
         total.notes.extend(self.guess().or_else(|| self.note_on_members()));
         let printed = self.members.iter().find_map(|member| member.printed.as_ref());
         total.notes.extend(printed.iter().flat_map(|report| report.notes.clone()));
+        self.choice.conclude(&mut total).map_err(anyhow::Error::msg)?;
         Ok(total)
+    }
+
+    pub fn summarize_one(
+        &self,
+        member: &Member,
+        buffer: &mut Vec<u8>,
+        views: Views,
+    ) -> Result<Summary> {
+        let mut summary = Summary::new(self.read(member, buffer, views)?, views);
+        summary.lead.iter_mut().for_each(|lead| lead.step_name = self.choice.step_name.clone());
+        Ok(summary)
+    }
+
+    fn read(&self, member: &Member, buffer: &mut Vec<u8>, views: Views) -> Result<Profile> {
+        member.main.blame(self.choice.apply(member.read(buffer, !views.classic)?))
     }
 
     /// What was assumed of files that do not say whose they are.
@@ -69,25 +85,31 @@ impl Run {
             }),
         }
     }
-}
 
-fn sum(batch: &[Member], views: Views, watch: Watch, progress: &Progress) -> Result<Summary> {
-    let mut buffer = Vec::new();
-    let mut total = Summary::default();
-    let mut flat_files = dat::Sum::default();
-    for member @ Member { main, rank, .. } in batch {
-        if main.format == Format::Dat {
-            main.blame(flat_files.add(main.read_bytes(&mut buffer)?, *rank))?;
-        } else {
-            let profile = member.read(&mut buffer, !views.classic)?;
-            watch(&profile);
-            add(&mut total, Summary::new(profile, views), member)?;
+    fn sum(
+        &self,
+        batch: &[Member],
+        views: Views,
+        watch: Watch,
+        progress: &Progress,
+    ) -> Result<Summary> {
+        let mut buffer = Vec::new();
+        let mut total = Summary::default();
+        let mut flat_files = dat::Sum::default();
+        for member @ Member { main, rank, .. } in batch {
+            if main.format == Format::Dat {
+                main.blame(flat_files.add(main.read_bytes(&mut buffer)?, *rank))?;
+            } else {
+                let profile = self.read(member, &mut buffer, views)?;
+                watch(&profile);
+                add(&mut total, Summary::new(profile, views), member)?;
+            }
+            progress.advance(main.bytes);
         }
-        progress.advance(main.bytes);
+        let binary = batch.iter().find(|member| member.main.format == Format::Dat);
+        add(&mut total, flat_files.finish(views), binary.unwrap_or(&batch[0]))?;
+        Ok(total)
     }
-    let binary = batch.iter().find(|member| member.main.format == Format::Dat);
-    add(&mut total, flat_files.finish(views), binary.unwrap_or(&batch[0]))?;
-    Ok(total)
 }
 
 fn add(total: &mut Summary, part: Summary, from: &Member) -> Result<()> {

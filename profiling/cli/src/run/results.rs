@@ -118,7 +118,7 @@ fn print_reports(runs: &[Run]) -> Result<()> {
         say(format_args!("{} programs ran; these are the last {MAX_REPORTS}", runs.len()));
     }
     for run in &runs[runs.len().saturating_sub(MAX_REPORTS)..] {
-        let summary = run.summarize(Views::FLAT)?;
+        let summary = run.summarize(Views { lengths: false, ..Views::FLAT })?;
         // One write, so that the lines of other ranks do not land inside it.
         let mut text = vec![b'\n'];
         Layout::default().with_options(|options| {

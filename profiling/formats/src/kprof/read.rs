@@ -1,5 +1,6 @@
 //! Reads every format that was ever released.
 
+use kp_profile::history::History;
 use kp_profile::host::Host;
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NameId, Names, NodeId, Process, Profile, Stats, Tree, is_duration};
@@ -27,6 +28,7 @@ struct Part {
     #[serde(default)]
     sources: Sources<'static>,
     host: Option<Host>,
+    history: Option<History>,
 }
 
 /// The error says what is wrong; the caller adds the name of the file.
@@ -51,6 +53,7 @@ pub fn read(bytes: &[u8]) -> Result<Profile, String> {
     profile.memory.check(&profile.tree, &profile.names)?;
     profile.check_sources()?;
     profile.host.iter().try_for_each(|host| host.check(&profile.tree))?;
+    profile.history.iter().try_for_each(|history| history.check(&profile.tree))?;
     Ok(if raw_names { profile.demangled() } else { profile })
 }
 
@@ -84,7 +87,7 @@ fn check_version(found: u32) -> Result<(), String> {
 
 impl Part {
     fn add_to(self, profile: &mut Profile) -> Result<(), String> {
-        (profile.process, profile.host) = (self.process, self.host);
+        (profile.process, profile.host, profile.history) = (self.process, self.host, self.history);
         profile.names.append(self.names);
         if let Some(memory) = self.memory {
             profile.memory = memory;

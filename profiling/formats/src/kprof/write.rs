@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{self, Write};
 
+use kp_profile::history::History;
 use kp_profile::host::Host;
 use kp_profile::memory::Memory;
 use kp_profile::{Kind, NameId, NodeId, Process, Profile, Stats};
@@ -29,6 +30,7 @@ pub struct Part<'a, N, P, R> {
     pub memory: Option<&'a Memory>,
     pub sources: Sources<'a>,
     pub host: Option<&'a Host>,
+    pub history: Option<&'a History>,
 }
 
 pub struct Row {
@@ -78,6 +80,8 @@ struct Document<'a, N, P, R> {
     sources: Sources<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     host: Option<&'a Host>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<&'a History>,
 }
 
 impl<'a, N, P, R> Part<'a, N, P, R>
@@ -99,6 +103,7 @@ where
             memory: self.memory,
             sources: self.sources,
             host: self.host,
+            history: self.history,
         };
         serde_json::to_writer(&mut *out, &document)?;
         out.write_all(b"\n")
@@ -106,7 +111,7 @@ where
 }
 
 pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
-    let Profile { process, names, tree, memory, call_stacks, host } = profile;
+    let Profile { process, names, tree, memory, call_stacks, host, history, window: _ } = profile;
     let column = |name: &str| Column { name: name.into(), unit: tree.unit(name).into() };
     let counters_at = |place| tree.counter_names().map(|name| tree.counter(name, place)).collect();
     let part = Part {
@@ -126,6 +131,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> io::Result<()> {
             call_stacks: Cow::Borrowed(call_stacks),
         },
         host: host.as_ref(),
+        history: history.as_ref(),
     };
     part.write(out)
 }
