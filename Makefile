@@ -20,7 +20,7 @@ test: build
 	tests/aarch64.sh
 
 lint:
-	tests/setup.sh linters page-linters chromium
+	tests/setup.sh linters page-linters puppeteer
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0r "$(PYTHON_BIN)/shellcheck"

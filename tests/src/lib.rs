@@ -23,7 +23,7 @@ mod system;
 mod tool;
 mod values;
 
-pub use browser::browse;
+pub use browser::{Browser, browse};
 pub use compile::{CSource, Kokkos, Program};
 pub use consumers::{Nsys, NvtxEvent, NvtxKind, Roctx};
 pub use cupti::Cupti;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use kp_profile::{Kind, NodeId};
-use kp_tests::{Exec, MadeUp, Output, Tool, browse};
+use kp_tests::{Browser, Exec, MadeUp, Output, Tool};
 use tempfile::TempDir;
 
 use crate::Options;
@@ -44,7 +44,7 @@ pub fn rows() -> Vec<Row> {
         let page = page.as_ref().map_err(Failure::clone)?;
         let steps: [&[&str]; 4] =
             [&["click", ".flame .region"], &["press", "/"], &["type", "7"], &["seconds"]];
-        let seconds = browse(&page.file("page.html"), &steps)[0].as_f64();
+        let seconds = Browser::Chromium.browse(&page.file("page.html"), &steps)[0].as_f64();
         seconds.ok_or_else(|| Failure::Broke("the browser gave no time".into()))
     };
     vec![Row::new("html page", "s", usable).must(1.0)]

@@ -293,10 +293,17 @@ fn the_page_and_hatchets_graph_have_the_lines() {
     let output = run(in_regions(program(Kokkos::V45Serial)));
     kp(output.dir(), "report . --html page.html");
     let place = format!("lines.cpp:{}", line("axpy"));
-    let steps: [&[&str]; 3] =
-        [&["click", "#search"], &["type", &place], &["texts", "tbody .source"]];
+    let steps: [&[&str]; 4] = [
+        &["click", "#search"],
+        &["type", &place],
+        &["click", "#time .opener"],
+        &["texts", "#time .source"],
+    ];
     let whole = format!("{}/programs/{place} in solver::advance", tests_dir().display());
-    assert_eq!(browse(&output.file("page.html"), &steps), [serde_json::json!([whole])]);
+    assert_eq!(
+        browse(&output.file("page.html"), &steps),
+        [serde_json::json!([format!("{place} in solver::advance"), whole])]
+    );
     let graph = kp(output.dir(), "export . --format hatchet");
     assert_has(&graph, &format!("lines.cpp\",\"line\":{}}}", line("axpy")));
 }

@@ -213,16 +213,17 @@ fn check_page(job: &Job, base: f64, html: &str) {
     let page: Value = serde_json::from_str(data).unwrap();
     let list = |value: &Value| value.as_array().unwrap().clone();
     let tile = |label: &str| {
-        let found = list(&page["tiles"]).into_iter().find(|tile| tile["label"] == label);
+        let mut figures = list(&page["tiles"]).into_iter().chain(list(&page["splits"][0]["parts"]));
+        let found = figures.find(|tile| tile["label"] == label);
         found.map_or("0".into(), |tile| tile["value"].as_str().unwrap().to_owned())
     };
     let run_time = tile("Run time");
     let (digits, unit) = run_time.split_once(' ').unwrap();
     assert_close(100.0 * seconds(digits, unit) / job.run, 100.0, 1, data);
     assert_close(100.0 * page["flame"]["frames"][0][3][1].as_f64().unwrap() / base, 100.0, 0, data);
-    let others = ["In MPI", "In host code", "Waiting", "Elsewhere"].map(|it| number(&tile(it)));
+    let others = ["in MPI", "in host code", "waiting", "elsewhere"].map(|it| number(&tile(it)));
     let rest = 100.0 - others.iter().sum::<f64>();
-    let [kernels, copies] = ["In kernels", "In copies"].map(|it| number(&tile(it)));
+    let [kernels, copies] = ["in kernels", "in copies"].map(|it| number(&tile(it)));
     assert_close(kernels + copies - before(data, " counts as both"), rest, 6, data);
     for table in list(&page["cards"][0]["tables"]) {
         let cell = |row: &Value, column: usize| row[2][column].as_f64().unwrap();
@@ -230,7 +231,7 @@ fn check_page(job: &Job, base: f64, html: &str) {
         rows.iter()
             .for_each(|row| assert_close(cell(row, 1), 100.0 * cell(row, 0) / base, 1, data));
         if let Some(title @ ("Kernels" | "Copies")) = table["title"].as_str() {
-            let whole = number(&tile(&format!("In {}", title.to_lowercase())));
+            let whole = number(&tile(&format!("in {}", title.to_lowercase())));
             assert_close(rows.iter().map(|row| cell(row, 1)).sum(), whole, 1, data);
         }
     }

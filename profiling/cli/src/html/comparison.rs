@@ -1,14 +1,15 @@
 //! The page of a comparison. Ranks, memory and findings are those of the new side.
 
+use hashbrown::HashMap;
 use kp_analysis::diff::{Change, Diff, Entry, Side, Verdict};
+use kp_analysis::sources::Locations;
 use kp_formats::notes;
-use kp_profile::memory::Peak;
-use kp_profile::text::{counted, duration, size};
-use kp_profile::{Kind, Names};
+use kp_profile::Names;
+use kp_profile::text::{counted, duration, percent};
 
-use super::data::{Page, Row, Table, Tile, Unit};
-use super::tables::{BY_KIND, Tables};
-use super::{flame, run};
+use super::data::{Page, Table, Tile, Unit, row};
+use super::time::{BY_KIND, Wanted};
+use super::{flame, memory, ranks, run};
 
 pub fn page(diff: &Diff) -> Page {
     let (old, new) = (&diff.old.summary, &diff.new.summary);
@@ -19,23 +20,22 @@ pub fn page(diff: &Diff) -> Page {
         facts: run::facts(&new.first),
         ..Page::default()
     };
-    page.flame = flame::of_diff(diff, &mut page.names);
+    page.flame = flame::of_diff(diff, no_change(diff), &mut page.names);
     let changes = BY_KIND.map(|(title, wanted)| changes(diff, title, wanted, &mut page.names));
-    page.add_card("Changes", changes.into());
-
-    let mut tables = Tables::new(new, &mut page.names);
-    let memory = tables.memory(|peak: &Peak| {
-        let before = old.memory.spaces.iter().find(|before| before.name == peak.name);
-        before.map_or(String::new(), |old| format!(" The old peak was {}.", size(old.bytes as f64)))
-    });
+    page.add_card("changes", "Changes", changes.into());
     // In the sum of several runs, a slow run would pass for a slow rank.
     if diff.new.runs() == 1 {
-        let ranks = if new.processes > 1 { tables.ranks() } else { Vec::new() };
-        page.add_card("Rank imbalance in the new run", ranks);
+        let ranks = ranks::tables(new, &mut page.names);
+        page.add_card("ranks", "Ranks of the new run", ranks);
         page.findings = run::findings(new);
     }
-    page.add_card("Memory at the new peak", memory);
+    let memory = memory::peaks(new, diff.new.runs(), Some(old), &mut page.names);
+    page.add_card("memory", "Memory of the new run", memory);
     page
+}
+
+fn no_change(diff: &Diff) -> &'static str {
+    if diff.run_time.noise_seconds.is_some() { "within noise" } else { "unchanged" }
 }
 
 fn caveats(diff: &Diff) -> Vec<String> {
@@ -49,10 +49,14 @@ fn caveats(diff: &Diff) -> Vec<String> {
 
 fn tiles(diff: &Diff) -> Vec<Tile> {
     let total = |label, change: &Change| {
-        let is_noise = change.verdict == Verdict::Same && change.noise_seconds.is_some();
-        let remark = if is_noise { ", within noise" } else { "" };
+        let noise = change.noise_seconds.map(|noise| percent(noise, change.old.mean));
+        let remark = match (noise, change.verdict) {
+            (None, _) => "noise unknown".into(),
+            (Some(noise), Verdict::Same) => format!("within the noise of ±{noise:.1}%"),
+            (Some(noise), _) => format!("beyond the noise of ±{noise:.1}%"),
+        };
         let detail =
-            format!("{} → {}{remark}", duration(change.old.mean), duration(change.new.mean));
+            format!("{} → {}; {remark}", duration(change.old.mean), duration(change.new.mean));
         let tile = Tile::new(label, format!("{:+.1}%", change.percent()), detail);
         Tile { tone: Some(change.verdict), ..tile }
     };
@@ -76,32 +80,49 @@ fn tiles(diff: &Diff) -> Vec<Tile> {
     ]
 }
 
-fn changes(diff: &Diff, title: &str, wanted: fn(Kind) -> bool, names: &mut Names) -> Table {
-    let knows_noise = diff.run_time.noise_seconds.is_some();
+fn changes(diff: &Diff, title: &str, wanted: Wanted, names: &mut Names) -> Table {
+    let new = &diff.new.summary;
+    let (locations, nodes) = (Locations::of(new), new.flat.tree.iter().map(|(_, node)| node));
+    let sources: HashMap<_, _> = nodes
+        .filter(|node| wanted(node.kind))
+        .map(|node| ((node.kind, &new.names[node.name]), locations.at(node)))
+        .collect();
     let mut columns = vec![
         ("Change", Unit::Change),
         ("Percent", Unit::ChangePercent),
+        ("Noise", Unit::Noise),
         ("Old", Unit::Seconds),
         ("New", Unit::Seconds),
         ("Old calls", Unit::Count),
         ("New calls", Unit::Count),
     ];
-    columns.extend(knows_noise.then_some(("Noise", Unit::Seconds)));
-    let row = |Entry { name, change, old_calls, new_calls, .. }: &Entry| -> Row {
+    columns.retain(|&(title, _)| title != "Noise" || diff.run_time.noise_seconds.is_some());
+    let row = |Entry { kind, name, change, old_calls, new_calls, .. }: &Entry| {
         let verdict = match change.verdict {
             Verdict::Slower => "slower",
             Verdict::Faster => "faster",
             Verdict::New => "new",
             Verdict::Vanished => "vanished",
-            Verdict::Same if knows_noise => "within noise",
-            Verdict::Same => "unchanged",
+            Verdict::Same => no_change(diff),
         };
         let mut cells =
             vec![Some(change.seconds()), (change.old.mean > 0.0).then(|| change.percent())];
-        cells.extend([change.old.mean, change.new.mean, *old_calls, *new_calls].map(Some));
         cells.extend(change.noise_seconds.map(Some));
-        (names.intern(name), names.intern(verdict), cells, names.intern(""))
+        cells.extend([change.old.mean, change.new.mean, *old_calls, *new_calls].map(Some));
+        row(
+            names,
+            [name, verdict],
+            cells,
+            sources.get(&(*kind, &name[..])).copied().unwrap_or_default(),
+        )
     };
     let rows = diff.entries.iter().filter(|entry| wanted(entry.kind)).map(row).collect();
-    Table::new(title, "Means over ranks and runs.".into(), &columns, rows)
+    let over = match (diff.has_ranks(), diff.run_time.noise_seconds.is_some()) {
+        (true, true) => "Means over ranks and runs.",
+        (true, false) => "Means over ranks.",
+        (false, true) => "Means over runs.",
+        (false, false) => "",
+    };
+    let table = Table::new(title, over.into(), "Verdict", &columns, rows);
+    Table { no_change: Some(no_change(diff)), ..table }
 }

@@ -1,18 +1,24 @@
 //! What the scripts of the page are given. `page/types.d.ts` says the same for them.
 
 use kp_analysis::shorten::shorten;
+use kp_analysis::sources::Location;
 use kp_profile::text::printable;
-use kp_profile::{Kind, NameId, Names};
+use kp_profile::{Kind, NameId, Names, NodeId, Summary};
 use serde::{Serialize, Serializer};
 
 const NAME_WIDTH: usize = 84;
+/// The most rows in a table where each carries its whole path.
+pub const MAX_ROWS_WITH_PATHS: usize = 1000;
 
 #[derive(Default, Serialize)]
 pub struct Page {
     pub title: String,
     pub tiles: Vec<Tile>,
+    pub splits: Vec<Split>,
     pub caveats: Vec<String>,
     pub findings: Vec<String>,
+    /// How to get a fuller profile.
+    pub hints: Vec<String>,
     pub flame: Option<Flame>,
     pub cards: Vec<Card>,
     /// Where the run took place, and what Kokkos said of itself.
@@ -37,20 +43,43 @@ impl Tile {
     }
 }
 
+/// A bar of parts that add up to 100%.
+#[derive(Serialize)]
+pub struct Split {
+    pub title: &'static str,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Serialize)]
+pub struct Part {
+    pub label: &'static str,
+    pub value: String,
+    pub detail: String,
+    /// Its width: its value, less what an earlier part has too.
+    pub percent: f64,
+    /// A class of the style sheet.
+    pub colour: &'static str,
+}
+
 #[derive(Serialize)]
 pub struct Flame {
-    pub compares: bool,
+    /// In a comparison, the words for what got neither slower nor faster.
+    pub no_change: Option<&'static str>,
+    /// Those of each frame's further figures.
+    pub columns: Vec<(String, Unit)>,
     /// The root first, and each node after its parent.
     pub frames: Vec<Frame>,
 }
 
 /// Parent, kind, name, then calls and seconds; in a comparison also the old side's, and whether the
-/// change of the name is within noise.
-pub type Frame = (u32, Kind, NameId, [f32; 2], [f32; 2], bool);
+/// name has no change; then its source and further figures.
+pub type Frame = (u32, Kind, NameId, [f32; 2], [f32; 2], bool, NameId, Vec<Option<f32>>);
 
 /// Tables of which one is shown at a time.
 #[derive(Serialize)]
 pub struct Card {
+    /// Its key in the page's address.
+    pub id: &'static str,
     pub title: &'static str,
     pub tables: Vec<Table>,
 }
@@ -59,27 +88,68 @@ pub struct Card {
 pub struct Table {
     pub title: String,
     pub note: String,
+    /// The title of the rows' second text. With none, that text is only searched.
+    pub aside: &'static str,
+    /// Rows with this second text are shown as having no change.
+    pub no_change: Option<&'static str>,
     pub columns: Vec<(String, Unit)>,
     /// The rows come sorted by the size of this column, largest first.
-    pub sorted_by: usize,
+    pub sorted_by: Option<usize>,
     pub rows: Vec<Row>,
 }
 
 impl Table {
-    pub fn new(title: &str, note: String, columns: &[(&str, Unit)], rows: Vec<Row>) -> Table {
+    pub fn new(
+        title: &str,
+        note: String,
+        aside: &'static str,
+        columns: &[(&str, Unit)],
+        rows: Vec<Row>,
+    ) -> Table {
         let columns =
             columns.iter().map(|&(title, unit)| (printable(title).into(), unit)).collect();
-        Table { title: printable(title).into(), note, columns, sorted_by: 0, rows }
+        let title = printable(title).into();
+        Table { title, note, aside, no_change: None, columns, sorted_by: Some(0), rows }
     }
 }
 
-/// A name, a word or a place to show beside it, one number for each column, and its source.
-pub type Row = (NameId, NameId, Vec<Option<f64>>, NameId);
+/// A name, a second text, one number for each column, and its [`Origin`].
+pub type Row = (NameId, NameId, Vec<Option<f64>>, [NameId; 2]);
+
+/// What stands under a name: in brief, and in full.
+#[derive(Default)]
+pub struct Origin(pub [String; 2]);
+
+impl From<Location<'_>> for Origin {
+    fn from(location: Location) -> Origin {
+        Origin([location.text(), location.with_folder()])
+    }
+}
+
+pub fn row(
+    names: &mut Names,
+    [name, aside]: [&str; 2],
+    cells: impl IntoIterator<Item = Option<f64>>,
+    source: impl Into<Origin>,
+) -> Row {
+    let source = source.into().0.map(|text| names.intern(&text));
+    (names.intern(name), names.intern(aside), cells.into_iter().collect(), source)
+}
+
+/// The path of a node of the call tree.
+pub fn place(summary: &Summary, node: NodeId) -> String {
+    match &summary.top_down.tree.path(node, &summary.names)[..] {
+        [] => "(outside any region)".into(),
+        path => path.join(" / "),
+    }
+}
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Unit {
     Seconds,
+    /// Seconds either way.
+    Noise,
     Bytes,
     BytesPerSecond,
     Count,
@@ -96,9 +166,9 @@ pub enum Unit {
 
 impl Page {
     /// Leaves out the tables that have no rows, and the card if none is left.
-    pub fn add_card(&mut self, title: &'static str, mut tables: Vec<Table>) {
+    pub fn add_card(&mut self, id: &'static str, title: &'static str, mut tables: Vec<Table>) {
         tables.retain(|table| !table.rows.is_empty());
-        self.cards.extend((!tables.is_empty()).then_some(Card { title, tables }));
+        self.cards.extend((!tables.is_empty()).then_some(Card { id, title, tables }));
     }
 }
 

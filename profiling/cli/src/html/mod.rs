@@ -5,8 +5,11 @@ mod comparison;
 mod data;
 mod flame;
 mod host;
+mod memory;
+mod ranks;
 mod run;
-mod tables;
+mod split;
+mod time;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -23,7 +26,12 @@ const STYLE: &str = include_str!("page/page.css");
 const SCRIPT: &str = concat!(
     include_str!("page/format.js"),
     include_str!("page/elements.js"),
+    include_str!("page/address.js"),
+    include_str!("page/search.js"),
+    include_str!("page/summary.js"),
     include_str!("page/table.js"),
+    include_str!("page/tables.js"),
+    include_str!("page/tree.js"),
     include_str!("page/flame.js"),
     include_str!("page/main.js"),
 );

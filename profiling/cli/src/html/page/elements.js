@@ -38,30 +38,63 @@ function placed(element, left, width) {
 }
 
 /**
- * Buttons of which one is pressed, at first the first.
+ * Buttons of which one is pressed.
  * @param {string[]} titles
  * @param {(index: number) => void} onChoice
  */
 function tabs(titles, onChoice) {
+  const buttons = titles.map((title, index) => button("", title, () => onChoice(index)));
   const press = (/** @type {number} */ chosen) =>
     buttons.forEach((tab, index) => tab.setAttribute("aria-pressed", String(index === chosen)));
-  const buttons = titles.map((title, index) =>
-    button("", title, () => {
-      press(index);
-      onChoice(index);
-    }),
-  );
-  press(0);
-  return { element: make("div", "tabs", ...buttons), buttons };
+  return { element: make("div", "tabs", ...buttons), buttons, press };
 }
 
 /**
+ * A colour and what it stands for.
+ * @param {string} colour a class
+ * @param {(Node | string)[]} meaning
+ */
+function key(colour, ...meaning) {
+  return make("span", "key", make("i", colour), ...meaning);
+}
+
+/**
+ * Text in full, with a button that copies it. Nothing if there is no text.
+ * @param {string} className
+ * @param {string} text
+ */
+function copyable(className, text) {
+  const shown = make("p", className, text);
+  const copy = button("link", "Copy", async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      copy.textContent = "Copied";
+    } catch {
+      getSelection()?.selectAllChildren(shown);
+      copy.textContent = "Selected";
+    }
+  });
+  copy.addEventListener("blur", () => (copy.textContent = "Copy"));
+  return text ? [make("div", "copyable", shown, copy)] : [];
+}
+
+/**
+ * A name that breaks between its parts where it must wrap.
+ * @param {string} name
+ */
+function breakable(name) {
+  return name.split(/(?<=::|[/_<])/).flatMap((part, index) => (index ? [make("wbr"), part] : [part]));
+}
+
+/**
+ * @param {string} id
  * @param {string} title
  * @param {Node[]} controls
  * @param {Node[]} body
  */
-function card(title, controls, ...body) {
+function card(id, title, controls, ...body) {
   const section = make("section", "card", make("div", "heading", make("h2", "", title), ...controls), ...body);
+  section.id = id;
   section.setAttribute("aria-label", title);
   return section;
 }
@@ -72,7 +105,7 @@ function byId(id) {
 }
 
 /**
- * Shows the tooltip near a point, inside the window.
+ * Shows the tooltip near a point of the window, and inside the window.
  * @param {number} x
  * @param {number} y
  * @param {Node[]} content
@@ -82,8 +115,9 @@ function showTooltip(x, y, content) {
   tooltip.replaceChildren(...content);
   tooltip.hidden = false;
   const { offsetWidth, offsetHeight } = tooltip;
-  const top = y + 18 + offsetHeight > innerHeight ? y - offsetHeight - 10 : y + 18;
-  tooltip.style.translate = `${Math.max(0, Math.min(x + 12, innerWidth - offsetWidth - 24))}px ${Math.max(0, top)}px`;
+  const left = Math.min(x + 12, document.body.clientWidth - offsetWidth - 8);
+  const top = y + 18 + offsetHeight > innerHeight ? y - offsetHeight - 18 : y + 18;
+  tooltip.style.translate = `${Math.max(0, left)}px ${Math.max(0, top) + scrollY}px`;
 }
 
 function hideTooltip() {

@@ -28,6 +28,14 @@ function count(value) {
   return value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/**
+ * @param {number} value
+ * @param {string} noun
+ */
+function counted(value, noun) {
+  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
 /** @param {number} value */
 function percent(value) {
   return `${value.toFixed(1)}%`;
@@ -41,6 +49,7 @@ function signed(format) {
 /** @type {Record<Unit, (value: number) => string>} */
 const FORMATS = {
   seconds: duration,
+  noise: (seconds) => `±${duration(seconds)}`,
   bytes: size,
   bytesPerSecond: (rate) => `${size(rate)}/s`,
   count,

@@ -1,79 +1,46 @@
 // Puts the page together.
 
 /**
- * @param {string} title
- * @param {string[]} lines
+ * Ties the theme to the address, or else to the system's. Returns the function that applies it.
+ * @param {Address} address
  */
-function notes(title, lines) {
-  if (lines.length === 0) return [];
-  const items = lines.map((line) => {
-    const lead = /^[A-Za-z ]{3,24}:/.exec(line)?.[0] ?? "";
-    return make("li", "", make("b", "", lead), line.slice(lead.length));
-  });
-  const section = card(title, [], make("ul", "", ...items));
-  section.classList.add(title.toLowerCase());
-  return [section];
-}
-
-/** @param {Page} page */
-function tiles(page) {
-  const tiles = page.tiles.map(({ label, value, detail, tone }) =>
-    make("div", "tile", make("div", "", label), make("strong", tone ?? "", value), make("div", "", detail)),
-  );
-  return make("div", "tiles", ...tiles);
-}
-
-/** @param {Page} page */
-function facts(page) {
-  const list = make("dl");
-  for (const [key, value] of page.facts) list.append(make("dt", "", key), make("dd", "", value));
-  return make("details", "", make("summary", "", "About this run"), list);
-}
-
-function offerThemes() {
-  const [root, toggle] = [document.documentElement, byId("theme")];
+function offerThemes(address) {
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-  const set = (/** @type {boolean} */ dark) => {
-    root.classList.toggle("dark", dark);
-    toggle.textContent = dark ? "Light" : "Dark";
+  const isDark = () => (address.get("theme") ? address.get("theme") === "dark" : systemIsDark.matches);
+  const apply = () => {
+    document.documentElement.classList.toggle("dark", isDark());
+    byId("theme").textContent = isDark() ? "Light" : "Dark";
   };
-  set(systemIsDark.matches);
-  systemIsDark.addEventListener("change", () => set(systemIsDark.matches));
-  toggle.addEventListener("click", () => set(!root.classList.contains("dark")));
+  systemIsDark.addEventListener("change", apply);
+  byId("theme").addEventListener("click", () => address.go({ theme: isDark() ? "light" : "dark" }));
+  return apply;
 }
 
 /** @param {Page} page */
 function start(page) {
   /** @type {Names} */
-  const names = {
-    whole: (id) => page.names[id][0],
-    short: (id) => page.names[id][1] ?? page.names[id][0],
-    matches: null,
-  };
+  const names = { whole: (id) => page.names[id][0], short: (id) => page.names[id][1] ?? page.names[id][0] };
+  const address = new Address(draw);
+  const controls = [offerThemes(address), offerSearch(address)];
+  /** @type {TableCard[]} */
+  const cards = page.cards.map((data) => new TableCard(data, names, address, () => cards));
   /** @type {Part[]} */
-  const parts = page.cards.map((data) => tableCard(data, names));
-  if (page.flame) parts.unshift(new FlameView(page.flame, names));
+  const parts = [...(page.flame ? [new FlameView(page.flame, names, address)] : []), ...cards];
+  function draw() {
+    controls.forEach((apply) => apply());
+    parts.forEach((part) => part.draw());
+  }
 
-  offerThemes();
   document.title = `${page.title} – kp`;
   byId("title").textContent = page.title;
-  const top = [tiles(page), ...notes("Caveats", page.caveats), ...notes("Findings", page.findings)];
-  byId("main").replaceChildren(...top, ...parts.map((part) => part.element), facts(page));
-
-  const search = /** @type {HTMLInputElement} */ (byId("search"));
-  const draw = () => {
-    const words = search.value.toLowerCase().split(" ").filter(Boolean);
-    const hasAll = (/** @type {string} */ name) => words.every((word) => name.includes(word));
-    names.matches = words.length ? page.names.map(([whole]) => hasAll(whole.toLowerCase())) : null;
-    parts.forEach((part) => part.draw());
-  };
-  search.addEventListener("input", draw);
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search) return;
-    event.preventDefault();
-    search.focus();
-  });
+  const top = [tiles(page), ...notes("Caveats", page.caveats), ...notes("Findings", page.findings), ...splits(page)];
+  byId("main").replaceChildren(...top, ...parts.map((part) => part.element), ...notes("Hints", page.hints), facts(page));
+  addEventListener("resize", draw);
   draw();
+
+  // A shared address opens at the part last used. After a reload the browser knows better.
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  if (navigation?.type === "navigate") parts.find((part) => part.element.id === address.get("at"))?.element.scrollIntoView();
 }
 
 start(JSON.parse(byId("data").textContent ?? ""));

@@ -1,8 +1,9 @@
-// Sortable tables. All rows are searched and sorted, but only the first are drawn.
+// A sortable table. All rows are searched and sorted, but only the first are drawn.
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
-const BY_NAME = -1;
+/** From the roomiest. A table takes the first that fits, so that no name or figure is cut. */
+const LAYOUTS = ["with-bars", "without-bars", "stacked"];
 
 /**
  * The bar in a cell, if its unit has one.
@@ -23,107 +24,140 @@ function bar(unit, cells, column, largest) {
 class TableView {
   /**
    * @param {Table} table
+   * @param {string} card the id of its card, with which its keys in the address start
    * @param {Names} names
+   * @param {Address} address
    */
-  constructor(table, names) {
+  constructor(table, card, names, address) {
     this.table = table;
+    this.card = card;
     this.names = names;
-    this.rows = table.rows;
-    this.column = table.sorted_by;
-    this.descending = true;
-    this.limit = FIRST_ROWS;
+    this.address = address;
+    this.match = matcher(table.rows, ([name, aside, , [, source]]) => [name, aside, source].map(names.whole));
+    this.texts = table.aside ? ["Name", table.aside] : ["Name"];
+    this.titles = [...this.texts, ...table.columns.map(([title]) => title)];
+    /** @type {number[]} */
+    this.order = [];
+    this.needsSorting = changeDetector();
+    this.needsDrawing = changeDetector();
     this.largest = table.columns.map((_, column) =>
       table.rows.reduce((most, row) => Math.max(most, Math.abs(row[2][column] ?? 0)), 0),
     );
-    this.headers = ["Name", ...table.columns.map(([title]) => title)].map((title, index) =>
-      make("th", "", button("", title, () => this.sortBy(index - 1))),
+
+    this.headers = this.titles.map((title, column) =>
+      make("th", column < this.texts.length ? "text" : "", button("", title, () => this.sortBy(column))),
     );
     this.body = make("tbody");
-    this.status = make("span");
-    this.more = button("link", "Show more", () => {
-      this.limit += MORE_ROWS;
-      this.draw();
-    });
-    const grid = make("table", "", make("thead", "", make("tr", "", ...this.headers)), this.body);
+    this.grid = make("table", "", make("thead", "", make("tr", "", ...this.headers)), this.body);
+    this.status = make("span", "status");
+    this.more = button("link", "Show more", () => this.showMore());
     const footer = make("div", "footer", make("span", "note", table.note), this.status, this.more);
-    this.element = make("div", "", make("div", "scroll", grid), footer);
+    this.element = make("div", "", this.grid, footer);
+  }
+
+  sorting() {
+    const chosen = this.titles.indexOf(this.address.get(`${this.card}.sort`));
+    const usual = this.table.sorted_by === null ? -1 : this.texts.length + this.table.sorted_by;
+    if (chosen < 0) return { column: usual, descending: true, isChosen: false };
+    return { column: chosen, descending: this.address.get(`${this.card}.order`) !== "up", isChosen: true };
   }
 
   /** @param {number} column */
   sortBy(column) {
-    this.descending = column === this.column ? !this.descending : column !== BY_NAME;
-    this.column = column;
-    const { compare } = new Intl.Collator("en", { numeric: true });
-    /** @type {(a: Row, b: Row) => number} */
-    const ascending =
-      column === BY_NAME
-        ? (a, b) => compare(this.names.whole(a[0]), this.names.whole(b[0]))
-        : (a, b) => (a[2][column] ?? -Number.MAX_VALUE) - (b[2][column] ?? -Number.MAX_VALUE);
-    this.rows = [...this.table.rows].sort(this.descending ? (a, b) => ascending(b, a) : ascending);
-    this.draw();
+    const now = this.sorting();
+    const descending = column === now.column ? !now.descending : column >= this.texts.length;
+    this.address.go({ [`${this.card}.sort`]: this.titles[column], [`${this.card}.order`]: descending ? "" : "up", at: this.card });
   }
 
-  found() {
-    const { matches } = this.names;
-    return matches ? this.rows.filter(([name, aside, , source]) => matches[name] || matches[aside] || matches[source]) : this.rows;
+  sort() {
+    const { column, descending, isChosen } = this.sorting();
+    if (!this.needsSorting(column, descending, isChosen)) return;
+    const { rows } = this.table;
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    const text = (/** @type {number} */ row) => this.names.whole(rows[row][column === 0 ? 0 : 1]);
+    const number = (/** @type {number} */ row) => rows[row][2][column - this.texts.length] ?? -Number.MAX_VALUE;
+    /** @type {(a: number, b: number) => number} */
+    const ascending = column < this.texts.length ? (a, b) => compare(text(a), text(b)) : (a, b) => number(a) - number(b);
+    this.order = [...rows.keys()];
+    if (isChosen) this.order.sort(descending ? (a, b) => ascending(b, a) : ascending);
+    this.headers.forEach((header, index) =>
+      header.setAttribute("aria-sort", index !== column ? "none" : descending ? "descending" : "ascending"),
+    );
+  }
+
+  matchCount() {
+    return this.match(this.address.get("search"))?.filter(Boolean).length ?? this.table.rows.length;
+  }
+
+  limit() {
+    return Math.max(FIRST_ROWS, Number(this.address.get(`${this.card}.rows`)) || 0);
+  }
+
+  /** The button may go, so the focus moves on to the first new row. */
+  showMore() {
+    const before = this.limit();
+    this.address.amend({ [`${this.card}.rows`]: String(before + MORE_ROWS), at: this.card });
+    this.openers()[before]?.focus({ preventScroll: true });
+  }
+
+  openers() {
+    return [...this.body.querySelectorAll("button")].filter((it) => it.classList.contains("opener"));
   }
 
   draw() {
-    const found = this.found();
-    const drawn = found.slice(0, this.limit);
-    this.body.replaceChildren(...drawn.map((row) => this.line(row)));
-    this.status.textContent = found.length ? `${count(drawn.length)} of ${count(found.length)}` : "No name matches";
+    const [search, open] = [this.address.get("search"), this.address.all(`${this.card}.open`)];
+    if (!this.needsDrawing(search, open, this.sorting(), this.limit(), this.element.clientWidth)) return;
+    this.sort();
+    const matches = this.match(search);
+    const found = matches ? this.order.filter((row) => matches[row]) : this.order;
+    const drawn = found.slice(0, this.limit());
+    const focused = this.openers().findIndex((opener) => opener === document.activeElement);
+    this.body.replaceChildren();
+    for (const row of drawn) this.body.append(...this.lines(row, open));
+    this.status.textContent = `${count(drawn.length)} of ${count(found.length)}`;
     this.more.hidden = drawn.length === found.length;
-    this.headers.forEach((header, index) => {
-      const order = this.descending ? "descending" : "ascending";
-      header.setAttribute("aria-sort", index - 1 === this.column ? order : "none");
-    });
+    for (const layout of LAYOUTS) {
+      this.grid.className = layout;
+      if (this.grid.offsetWidth <= this.element.clientWidth) break;
+    }
+    this.openers()[focused]?.focus({ preventScroll: true });
   }
 
-  /** @param {Row} row */
-  line([name, aside, cells, source]) {
-    const [label, remark] = [make("span", "name"), make("span", "aside")];
-    const first = make("td", "", make("div", "", label, remark));
-    if (this.names.whole(source)) first.append(make("p", "source", this.names.whole(source)));
-    const spell = (/** @type {boolean} */ inFull) => {
-      [label.textContent, remark.textContent] = [name, aside].map(inFull ? this.names.whole : this.names.short);
-    };
-    spell(false);
-    first.title = this.names.whole(name);
-    first.addEventListener("click", () => {
-      if (getSelection()?.isCollapsed) spell(first.classList.toggle("whole"));
-    });
-    const numbers = this.table.columns.map(([, unit], column) => {
+  /**
+   * A row and, if it is open, another with its texts in full.
+   * @param {number} row
+   * @param {string[]} open
+   */
+  lines(row, open) {
+    const [name, aside, cells, [briefSource, source]] = this.table.rows[row];
+    const { short, whole } = this.names;
+    const isOpen = open.includes(String(row));
+    const toggle = () =>
+      this.address.amend({ [`${this.card}.open`]: isOpen ? open.filter((it) => it !== String(row)) : [...open, String(row)] });
+    const opener = button("opener", "", toggle);
+    opener.setAttribute("aria-expanded", String(isOpen));
+    opener.setAttribute("aria-label", `All of ${short(name)}`);
+    const label = make("div", "name", ...breakable(short(name)));
+    // Only the button closes a row, so that clicks can select its text.
+    if (!isOpen) label.addEventListener("click", () => getSelection()?.isCollapsed !== false && toggle());
+    const line = make("tr", "", make("td", "text", opener, label));
+    if (whole(source)) label.after(make("div", "source", short(briefSource)));
+    if (this.table.aside) {
+      const cell = line.appendChild(make("td", "text aside", make("div", "", ...breakable(short(aside)))));
+      cell.dataset.title = this.table.aside;
+    }
+    this.table.columns.forEach(([title, unit], column) => {
       const value = cells[column];
-      const text = value === null ? "–" : FORMATS[unit](value);
+      const figure = make("span", "", value === null ? "–" : FORMATS[unit](value));
       const marks = bar(unit, cells, column, this.largest[column]);
-      return make("td", unit, marks ? make("div", "barred", make("span", "bar", ...marks), make("span", "", text)) : text);
+      const cell = line.appendChild(make("td", unit, ...(marks ? [make("span", "bar", ...marks)] : []), figure));
+      cell.dataset.title = title;
     });
-    const line = make("tr", "", first, ...numbers);
-    line.dataset.aside = this.names.whole(aside);
-    return line;
+    line.toggleAttribute("data-same", whole(aside) === this.table.no_change);
+    if (!isOpen) return [line];
+    const hidden = whole(aside) === short(aside) ? "" : whole(aside);
+    const texts = make("td", "text", ...copyable("whole", whole(name)), ...[hidden, whole(source)].flatMap((it) => copyable("source", it)));
+    texts.colSpan = this.titles.length;
+    return [line, make("tr", "opened", texts)];
   }
-}
-
-/**
- * @param {Page["cards"][number]} data
- * @param {Names} names
- * @returns {Part}
- */
-function tableCard({ title, tables }, names) {
-  const views = tables.map((table) => new TableView(table, names));
-  const body = make("div");
-  let shown = views[0];
-  const draw = () => {
-    shown.draw();
-    if (body.firstChild !== shown.element) body.replaceChildren(shown.element);
-    views.forEach((view, index) =>
-      choice.buttons[index].replaceChildren(view.table.title, " ", make("small", "", count(view.found().length))),
-    );
-  };
-  const choice = tabs(tables.map((table) => table.title), (index) => {
-    shown = views[index];
-    draw();
-  });
-  return { element: card(title, [choice.element], body), draw };
 }

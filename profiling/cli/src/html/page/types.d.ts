@@ -3,47 +3,72 @@
 type NameId = number;
 type Kind = "for" | "reduce" | "scan" | "single" | "region" | "copy" | "mpi";
 type Unit =
-  | "seconds" | "bytes" | "bytesPerSecond" | "count" | "rank"
+  | "seconds" | "noise" | "bytes" | "bytesPerSecond" | "count" | "rank"
   | "percent" | "share" | "spread" | "change" | "changePercent";
+type Column = [title: string, unit: Unit];
+type Cells = (number | null)[];
 
 type Amount = [calls: number, seconds: number];
-type Frame = [parent: number, kind: Kind, name: NameId, now: Amount, before: Amount, withinNoise: boolean];
-type Row = [name: NameId, aside: NameId, cells: (number | null)[], source: NameId];
+type Frame = [parent: number, kind: Kind, name: NameId, now: Amount, before: Amount, isSame: boolean, source: NameId, cells: Cells];
+type Row = [name: NameId, aside: NameId, cells: Cells, source: [brief: NameId, whole: NameId]];
 
 interface Table {
   title: string;
   note: string;
-  columns: [title: string, unit: Unit][];
-  sorted_by: number;
+  aside: string;
+  no_change: string | null;
+  columns: Column[];
+  sorted_by: number | null;
   rows: Row[];
 }
 
+interface Card {
+  id: string;
+  title: string;
+  tables: Table[];
+}
+
 interface Flame {
-  compares: boolean;
+  no_change: string | null;
+  columns: Column[];
   frames: Frame[];
 }
 
 interface Page {
   title: string;
   tiles: { label: string; value: string; detail: string; tone: string | null }[];
+  splits: { title: string; parts: { label: string; value: string; detail: string; percent: number; colour: string }[] }[];
   caveats: string[];
   findings: string[];
+  hints: string[];
   flame: Flame | null;
-  cards: { title: string; tables: Table[] }[];
+  cards: Card[];
   facts: [key: string, value: string][];
   names: [whole: string, short?: string][];
 }
 
-/** What the parts of the page share. */
+// What the scripts share.
+
 interface Names {
   whole(id: NameId): string;
   short(id: NameId): string;
-  /** Whether each name matches the search; null while there is none. */
-  matches: boolean[] | null;
 }
 
-/** A part of the page that follows the search. */
+/** A part of the page that is drawn from the address. */
 interface Part {
   element: HTMLElement;
   draw(): void;
+}
+
+/** Some children of a frame, by their places in its order. */
+type Siblings = [from: number, to: number];
+
+/** What the flame graph draws: the frame `id`, or a crowd of its children. */
+interface Block {
+  element: HTMLButtonElement;
+  parent: Block | undefined;
+  depth: number;
+  id: number;
+  siblings: Siblings | undefined;
+  pixels: number;
 }
