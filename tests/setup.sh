@@ -1,13 +1,15 @@
 #!/bin/bash
-# Puts the real software that the tests, the demo and the benchmark use into .cache/. Needs no root.
+# Puts the real software that the tests, the demo and the benchmark use into .cache/.
 #
 #   tests/setup.sh COMPONENT...   run tests/components/COMPONENT.sh, unless that recipe has run before
 #   tests/setup.sh all            the same for every recipe
-#   tests/setup.sh --debian       list the Debian packages that the recipes declare
+#   tests/setup.sh --debian ...   first install the Debian packages that those recipes declare and the system lacks.
+#                                 That takes root, or sudo with no password; otherwise it prints the command and stops
 set -euo pipefail
 
 tests=$(dirname "$(realpath "$0")")
 cache=$(realpath -m "$tests/../.cache")
+PATH=$cache/node/bin:$cache/micromamba/bin:$PATH
 
 fail() {
     echo "tests/setup.sh: $*" >&2
@@ -16,6 +18,43 @@ fail() {
 
 declared_packages() {
     sed -n 's/^# debian: //p' "$@" | tr ' ' '\n' | sort -u
+}
+
+# A cluster may have these from elsewhere than Debian's packages.
+has_package() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ||
+        case $1 in
+        python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+        nodejs) command -v node >/dev/null ;;
+        *) command -v "$1" >/dev/null ;;
+        esac
+}
+
+install_packages() {
+    local name package recipes=() missing=() as_root=()
+    command -v dpkg-query >/dev/null || return 0
+    for name; do
+        # Only root can run the tests on Slurm.
+        [[ $name == slurm && $EUID != 0 ]] || recipes+=("$tests/components/$name.sh")
+    done
+    for package in $(declared_packages /dev/null "${recipes[@]}"); do
+        has_package "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    local install=(apt-get install -y --no-install-recommends "${missing[@]}")
+    if ((EUID != 0)); then
+        sudo -n true 2>/dev/null || fail "system packages are missing. Run: sudo apt-get update && sudo ${install[*]}"
+        as_root=(sudo -n)
+    fi
+    echo "Installing ${missing[*]}" >&2
+    {
+        "${as_root[@]}" apt-get update && "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}"
+    } >"$cache/state/debian.log" 2>&1 || stop_with_log apt-get "$cache/state/debian.log"
+}
+
+stop_with_log() {
+    tail -n 30 "$2" >&2
+    fail "$1 failed; the whole log is $2"
 }
 
 # For recipes: require PROGRAM-OR-FILE... stops unless the system has each.
@@ -66,7 +105,6 @@ unpack_kokkos() {
 # A recipe starts in its own empty folder, .cache/NAME.
 run_recipe() {
     local name=$1 recipe=$tests/components/$1.sh state=$cache/state/$1 status
-    [[ -f $recipe ]] || fail "no component is named $name; see $tests/components"
     exec 9>"$state.lock"
     flock 9
     if [[ -d $cache/$name ]] && cmp -s "$recipe" "$state.done"; then
@@ -85,26 +123,31 @@ run_recipe() {
     ) >"$state.log" 2>&1 9>&-
     status=$?
     set -e
-    if ((status != 0)); then
-        tail -n 30 "$state.log" >&2
-        fail "$name failed; the whole log is $state.log"
-    fi
+    ((status == 0)) || stop_with_log "$name" "$state.log"
     cp "$recipe" "$state.done"
 }
 
+with_packages=false
+if [[ ${1:-} == --debian ]]; then
+    with_packages=true
+    shift
+fi
 case ${1:-} in
 "") fail "name a component from $tests/components, or all" ;;
---debian)
-    declared_packages "$tests"/components/*.sh
-    exit
-    ;;
 all)
     mapfile -t names < <(basename -s .sh "$tests"/components/*.sh)
-    set -- "${names[@]}"
+    # Other recipes call these two.
+    set -- micromamba node "${names[@]}"
     ;;
 esac
+for name; do
+    [[ -f $tests/components/$name.sh ]] || fail "no component is named $name; see $tests/components"
+done
 
 mkdir -p "$cache/state"
+if $with_packages; then
+    install_packages "$@"
+fi
 for name; do
     run_recipe "$name"
 done
