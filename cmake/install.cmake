@@ -14,6 +14,10 @@ install(FILES "${kp_stage}/share/kp.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1
 install(FILES "${kp_stage}/share/kp" DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 install(FILES "${kp_stage}/share/_kp" DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
 install(FILES "${kp_stage}/share/kp.fish" DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
+# pip puts the module where its Python looks.
+if(NOT SKBUILD)
+  install(DIRECTORY python/kp DESTINATION "${CMAKE_INSTALL_DATADIR}/kokkos-tools/python" PATTERN __pycache__ EXCLUDE)
+endif()
 
 include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/KokkosTools")

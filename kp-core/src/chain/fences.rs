@@ -67,6 +67,11 @@ impl Fences {
         self.taken_over.store(true, Relaxed);
     }
 
+    /// Kokkos has ended, so no clock reading lacks a fence from here on.
+    pub fn hand_back(&self) {
+        self.taken_over.store(false, Relaxed);
+    }
+
     #[inline]
     pub(super) fn kokkos_fences_by_itself(&self) -> bool {
         !self.taken_over.load(Relaxed)

@@ -40,7 +40,7 @@ impl Instant {
             fences,
             missed_fences: if device.is_some() { 0 } else { missed_fences },
             device,
-            ..context.run.process.clone()
+            ..context.run.description()
         };
         Instant { moment: Moment { ticks, seconds_per_tick, seconds: process.seconds }, process }
     }

@@ -1,4 +1,4 @@
-//! The tools of one process, from Kokkos's init to its finalize.
+//! The tools of one process, from their start to their end.
 
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,7 +12,7 @@ use super::context::Context;
 use super::device::DeviceTimes;
 use super::host_samples::SamplerOffer;
 use super::profiles::Instant;
-use super::shutdown::{finish_third_parties, roll_call, shut_down};
+use super::shutdown::{finish_third_parties, roll_call, shut_down, will_join};
 use super::sink::Lone;
 use super::spans::Spans;
 use super::stages::Stages;
@@ -76,13 +76,14 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// `load` starts the tools.
+    /// `load` starts the tools. If `is_early`, Kokkos has not started, and the version is a guess.
     pub fn start(
         directory: &'static Directory<Thread>,
         interface_version: u64,
+        is_early: bool,
         load: impl FnOnce(&'static Run, &'static Fences) -> Loaded,
     ) -> Option<&'static Runtime> {
-        let run = Run::start(interface_version);
+        let run = Run::start(interface_version, is_early);
         let Some(threads) = Registry::new(directory) else {
             run.say_once("the tools are off: the process has no thread keys left".into());
             return None;
@@ -107,6 +108,28 @@ impl Runtime {
         }
         runtime.own_slot();
         Some(runtime)
+    }
+
+    /// Kokkos starts in a run that is under way.
+    pub fn meet_kokkos(&self, interface_version: u64) {
+        let Context { run, sampling, .. } = self.context;
+        run.meet_kokkos(interface_version);
+        // Its threads are new, and would seem idle until they are found.
+        sampling.inspect(|sampling| sampling.collect());
+    }
+
+    /// Only with `tools` alone. Ranks that merge must all do so at the same point of the program,
+    /// and a device's last records must be fetched while Kokkos has it.
+    pub fn can_outlast_kokkos(&self, tools: &[&str]) -> bool {
+        let context = self.context;
+        context.chain.traits().all(|tool| !tool.is_third_party && tools.contains(&&*tool.name))
+            && !will_join(context)
+            && context.fences.device_times.get().is_none()
+    }
+
+    /// With no Kokkos to finalize, nothing says that the other ranks will come to merge.
+    pub fn finalize_alone(&'static self) {
+        if will_join(self.context) { self.exit(|| false) } else { self.finalize() }
     }
 
     /// Later events find no thread.

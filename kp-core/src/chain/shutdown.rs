@@ -93,7 +93,7 @@ pub fn finish_third_parties(&Context { run, ref chain, .. }: &Context, ending: E
     }
 }
 
-fn will_join(context: &Context) -> bool {
+pub fn will_join(context: &Context) -> bool {
     context.run.is_on(&MPI) || context.chain.traits().any(|tool| tool.merging == Merging::Always)
 }
 

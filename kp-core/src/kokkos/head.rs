@@ -6,37 +6,34 @@
 
 use std::ffi::c_char;
 use std::ptr::{from_ref, null_mut};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, OnceLock};
 
 use kp_profile::Kind;
 
 use super::hooks::{DeviceInfo, Hooks, Interface, Settings};
 use super::third_party::being_called;
-use super::{Entry, load};
+use super::{Entry, users};
 use crate::chain::{Event, MpiHooks, Runtime, Thread};
 use crate::event::{
     Allocation, DeepCopy, DualView, DualViewAction, Label, MpiCall, SectionAction, Space,
 };
 use crate::os::threads::{Directory, Slot};
-use crate::os::{exceptions, guard, lock, stack};
+use crate::os::{exceptions, guard, stack};
 use crate::output::say;
 
 type Text = *const c_char;
 
 /// This library's own tool.
-static ENTRY: OnceLock<Entry> = OnceLock::new();
+pub(super) static ENTRY: OnceLock<Entry> = OnceLock::new();
 /// Null while the tools are off. A runtime is never freed.
-static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
-/// Inits less finalizes: a process may hold several copies of Kokkos.
-static USERS: Mutex<usize> = Mutex::new(0);
-static THREADS: Directory<Thread> = Directory::new();
+pub(super) static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
+pub(super) static THREADS: Directory<Thread> = Directory::new();
 
 /// The first call, as the library is loaded, sets it up.
 pub fn entry(make: fn() -> Entry) -> &'static Entry {
     extern "C" fn in_child() {
-        // A child of a process with no tools running may start its own.
-        if !USERS.try_lock().is_ok_and(|users| *users == 0) {
+        if !users::restart_after_fork() {
             guard::mark_forked_child();
             runtime().inspect(|runtime| runtime.close());
             RUNTIME.store(null_mut(), Ordering::Relaxed);
@@ -49,7 +46,7 @@ pub fn entry(make: fn() -> Entry) -> &'static Entry {
 }
 
 #[inline(always)]
-fn runtime() -> Option<&'static Runtime> {
+pub(super) fn runtime() -> Option<&'static Runtime> {
     // SAFETY: the pointer is null or comes from a `&'static Runtime`.
     unsafe { RUNTIME.load(Ordering::Acquire).as_ref() }
 }
@@ -59,11 +56,16 @@ fn runtime() -> Option<&'static Runtime> {
 fn lifecycle(body: impl FnOnce()) -> Option<&'static Hooks> {
     let caller = being_called();
     if caller.is_none() && !guard::is_forked_child() {
-        guard::isolated(body)
-            .unwrap_or_else(|| say(format_args!("internal error: {}", guard::last_panic())));
+        apart(body);
         exceptions::throw_held();
     }
     caller
+}
+
+fn apart(body: impl FnOnce()) {
+    if !guard::is_forked_child() && guard::isolated(body).is_none() {
+        say(format_args!("internal error: {}", guard::last_panic()));
+    }
 }
 
 fn configure(body: impl FnOnce(&'static Runtime)) -> Option<&'static Hooks> {
@@ -71,7 +73,7 @@ fn configure(body: impl FnOnce(&'static Runtime)) -> Option<&'static Hooks> {
 }
 
 /// Turns the tools off. Only one caller gets the runtime.
-fn take_runtime() -> Option<&'static Runtime> {
+pub(super) fn take_runtime() -> Option<&'static Runtime> {
     // SAFETY: as in `runtime`.
     unsafe { RUNTIME.swap(null_mut(), Ordering::AcqRel).as_ref() }
 }
@@ -103,25 +105,11 @@ macro_rules! lifecycle_hooks {
 }
 
 lifecycle_hooks! {
-    init_library(load_seq: i32, version: u64, count: u32, devices: *mut DeviceInfo) => lifecycle(|| {
-        let mut users = lock(&USERS);
-        *users += 1;
-        if let (1, Some(own)) = (*users, ENTRY.get()) {
-            let load_seq = usize::try_from(load_seq).unwrap_or(0);
-            let load = |run, fences| load::start_tools(own, load_seq, run, fences);
-            let started = Runtime::start(&THREADS, version, load);
-            RUNTIME.store(started.map_or(null_mut(), |it| from_ref(it).cast_mut()), Ordering::Release);
-        }
-    });
-    finalize_library() => configure(|runtime| {
-        let mut users = lock(&USERS);
-        *users = users.saturating_sub(1);
-        if *users == 0 {
-            take_runtime().inspect(|runtime| runtime.finalize());
-        }
-        // Finalize does not say which copy of Kokkos calls it, so no fence is safe any more.
-        runtime.fences().forget_functions();
-    });
+    init_library(load_seq: i32, version: u64, count: u32, devices: *mut DeviceInfo) => {
+        users::explain_lost_child();
+        lifecycle(|| users::kokkos_starts(usize::try_from(load_seq).unwrap_or(0), version))
+    };
+    finalize_library() => configure(users::kokkos_ends);
     request_tool_settings(count: u32, settings: *mut Settings) => lifecycle(|| {
         if let Some(settings) = settings.as_mut() {
             settings.requires_global_fencing = false;
@@ -306,5 +294,40 @@ fn end_mpi(id: u64) {
             spans.frame = stack::pointer();
             spans.end(Kind::Mpi, id);
         });
+    }
+}
+
+/// What the Python module calls. It cannot catch an exception, so none is thrown here.
+pub mod driver {
+    use super::*;
+
+    pub fn join() {
+        apart(users::driver_joins);
+    }
+
+    pub fn leave() {
+        apart(users::driver_leaves);
+    }
+
+    /// Returns what the pop needs: a region that no run has seen must not end another's.
+    pub unsafe fn push(label: Text) -> usize {
+        if runtime().is_none() && users::may_start_early() {
+            apart(users::start_early);
+        }
+        with_spans!(|spans| {
+            spans.frame = stack::pointer();
+            // SAFETY: the label is a C string.
+            spans.push_region(unsafe { text(label) });
+        });
+        RUNTIME.load(Ordering::Acquire).addr()
+    }
+
+    pub fn pop(run: usize) {
+        if run == RUNTIME.load(Ordering::Acquire).addr() {
+            with_spans!(|spans| {
+                spans.frame = stack::pointer();
+                spans.pop_region();
+            });
+        }
     }
 }

@@ -95,6 +95,27 @@ macro_rules! export {
                 head::entry(Entry::of::<$connector>)
             }
 
+            #[unsafe(no_mangle)]
+            extern "C" fn kp_driver_join() {
+                head::driver::join();
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn kp_driver_leave() {
+                head::driver::leave();
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn kp_driver_push(label: *const ::std::ffi::c_char) -> usize {
+                // SAFETY: the caller passes a C string.
+                unsafe { head::driver::push(label) }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn kp_driver_pop(run: usize) {
+                head::driver::pop(run);
+            }
+
             #[used]
             #[unsafe(link_section = ".init_array")]
             static ON_LOAD: extern "C" fn() = {

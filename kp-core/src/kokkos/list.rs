@@ -3,6 +3,15 @@
 use crate::event::KOKKOS_3_4_INTERFACE;
 use crate::output::settings::tidy;
 
+/// That of Kokkos 4.5 and later.
+const CURRENT_INTERFACE: u64 = 20240906;
+
+/// For a run that starts before Kokkos. Only an old Kokkos is given the old variable.
+pub fn likely_interface_version() -> u64 {
+    let is_old = std::env::var_os("KOKKOS_PROFILE_LIBRARY").is_some_and(|list| !list.is_empty());
+    if is_old { KOKKOS_3_4_INTERFACE } else { CURRENT_INTERFACE }
+}
+
 /// The lists that Kokkos may have used, the likeliest first. One that was set from code is not
 /// among them.
 pub fn candidates(command: &[String], interface_version: u64) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use kp_launch::tools::{self, file_name};
+use kp_profile::base_name;
 use kp_profile::text::quoted;
 
 use super::entry::{AddOn, Entry, SYMBOL};
@@ -12,8 +13,8 @@ use super::third_party::ThirdParty;
 use crate::chain::{
     DeviceSource, Fences, Gating, Info, Loaded, MpiSource, Offer, Role, Start, Tool,
 };
-use crate::os::Library;
 use crate::os::library::{path_of, this_library_path};
+use crate::os::{Library, process};
 use crate::output::Run;
 use crate::output::settings::{DEVICE_TIMES, GLOBAL_FENCES, HOST_SAMPLES, MPI_TIMES};
 
@@ -25,10 +26,11 @@ pub fn start_tools(
     load_seq: usize,
     run: &'static Run,
     fences: &'static Fences,
+    is_early: bool,
 ) -> Loaded {
     let (tools, ours, seen) = (Vec::new(), vec![own.info], vec![own.info.name.to_owned()]);
     let mut chain = Loader { tools, ours, seen, fences };
-    let device_source = run.is_on(&DEVICE_TIMES).then(|| device_source(run));
+    let device_source = run.is_on(&DEVICE_TIMES).then(|| device_source(run, is_early));
     let device_times = matches!(device_source, Some(Ok(_)));
     let first = Start { run, load_seq, gating: Gating::default(), device_times };
     chain.tools.extend((own.start)(&first));
@@ -60,12 +62,13 @@ fn attached_mpi_source(run: &'static Run) -> Option<&'static dyn MpiSource> {
     source.inspect(|source| source.attach(run, MPI_HOOKS)).ok()
 }
 
-fn device_source(run: &Run) -> Offer {
+/// Before Kokkos starts, the program may not have loaded its device's runtime.
+fn device_source(run: &Run, is_early: bool) -> Offer {
     if run.global_fences() == Some(true) {
         return Err(format!("{} asks for fences", GLOBAL_FENCES.about.name));
     }
     let source = open_add_on::<dyn DeviceSource>(tools::DEVICE_TIMES)?;
-    source.probe().map(|()| source)
+    if is_early { Ok(source) } else { source.probe().map(|()| source) }
 }
 
 /// The service of `libkp_NAME.so`, or why there is none.
@@ -82,6 +85,18 @@ fn own_list(run: &Run, load_seq: usize) -> Vec<String> {
     };
     let lists = list::candidates(run.command(), run.interface_version);
     lists.iter().map(|list| list::entries(list)).find(names_us).unwrap_or_default()
+}
+
+/// The first entry of Kokkos's list that is not one of these tools of ours. Only a library with
+/// such a name is opened: kokkos-tools has the same names.
+pub fn first_tool_outside(names: &[&str], interface_version: u64) -> Option<String> {
+    let lists = list::candidates(&process::command_line(), interface_version);
+    let is_among = |entry: &String| {
+        tools::library_name(base_name(entry)).is_some_and(|name| names.contains(&name))
+            && open_tool(entry).is_ok_and(|library| Entry::find(&library).is_some())
+    };
+    let mut entries = lists.iter().flat_map(|list| list::entries(list));
+    entries.find(|entry| !is_among(entry)).map(|entry| base_name(&entry).to_owned())
 }
 
 fn advise_of_missing_tools(run: &Run, entries: &[String], seen: &[String]) {

@@ -7,6 +7,7 @@ mod hooks;
 mod list;
 mod load;
 mod third_party;
+mod users;
 
 pub use entry::{AddOn, Entry};
 pub use hooks::{DeviceInfo, Hooks, Interface, Settings};

@@ -31,6 +31,22 @@ pub fn command_line() -> Vec<String> {
     words.map(|word| decode(word).into_owned()).collect()
 }
 
+/// Since the process was forked. Linux keeps that instant to a hundredth of a second.
+pub fn age_seconds() -> Option<f64> {
+    const START_TIME: usize = 19;
+    let stat = uncancelled(|| std::fs::read("/proc/self/stat")).ok()?;
+    // The fields follow the program's name, which may hold anything.
+    let ticks: f64 = decode(&stat).rsplit_once(") ")?.1.split(' ').nth(START_TIME)?.parse().ok()?;
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the first call only fills in the struct, and the second has no conditions.
+    let ticks_per_second = unsafe {
+        libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
+        libc::sysconf(libc::_SC_CLK_TCK)
+    };
+    let age = now.tv_sec as f64 + now.tv_nsec as f64 * 1e-9 - ticks / ticks_per_second as f64;
+    (age >= 0.0).then_some(age)
+}
+
 /// Up to this, the quick figure may be that of whatever started the program: it survives `exec`.
 static INHERITED_KB: AtomicU64 = AtomicU64::new(u64::MAX);
 

@@ -1,10 +1,11 @@
 //! What all the tools of a process share: its identity, clock, settings, messages and folder.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use kp_launch::Launch;
-use kp_profile::Process;
+use kp_profile::{Process, Startup};
 
 use super::folder::Folder;
 use super::messages::{Messages, say};
@@ -15,9 +16,12 @@ use crate::os::{Clock, process};
 pub struct Run {
     pub clock: Clock,
     pub launch: Launch,
+    /// A guess, if the run has started before Kokkos.
     pub interface_version: u64,
     /// The part of a profile's description that never changes.
     pub process: Process,
+    /// The seconds into the run at which Kokkos started, and its version of the interface.
+    kokkos: OnceLock<(f64, u64)>,
     global_fences: Option<bool>,
     tools: boxcar::Vec<&'static str>,
     left_out_nanoseconds: AtomicU64,
@@ -26,7 +30,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub(crate) fn start(interface_version: u64) -> &'static Run {
+    pub(crate) fn start(interface_version: u64, is_early: bool) -> &'static Run {
         let launch = Launch::from_environment();
         let complain = |message| _ = launch.is_first().then(|| say(message));
         let (clock, started) = (Clock::start(), SystemTime::now());
@@ -45,6 +49,8 @@ impl Run {
             started_unix_seconds: started
                 .duration_since(UNIX_EPOCH)
                 .map_or(0.0, |t| t.as_secs_f64()),
+            startup: process::age_seconds()
+                .map(|unprofiled_seconds| Startup { unprofiled_seconds, kokkos_seconds: None }),
             ..Process::default()
         };
         let chosen = settings::OUTPUT_DIR.read(complain);
@@ -56,12 +62,29 @@ impl Run {
             launch,
             interface_version,
             process,
+            kokkos: if is_early { OnceLock::new() } else { (0.0, interface_version).into() },
             global_fences,
             tools: boxcar::Vec::new(),
             left_out_nanoseconds: 0.into(),
             folder,
             messages,
         }))
+    }
+
+    /// Only the first copy of Kokkos counts.
+    pub(crate) fn meet_kokkos(&self, interface_version: u64) {
+        let seconds = self.clock.nanoseconds() as f64 * 1e-9 - self.left_out_seconds();
+        let _ = self.kokkos.set((seconds.max(0.0), interface_version));
+    }
+
+    /// [`Run::process`], with what Kokkos has told by now.
+    pub(crate) fn description(&self) -> Process {
+        let (kokkos_seconds, version) = self.kokkos.get().copied().unzip();
+        Process {
+            interface_version: version.or(self.process.interface_version),
+            startup: self.process.startup.map(|it| Startup { kokkos_seconds, ..it }),
+            ..self.process.clone()
+        }
     }
 
     pub fn command(&self) -> &[String] {

@@ -25,7 +25,7 @@ impl<T: Value> Setting<T> {
     }
 
     /// A value that is not accepted gives the default, and a message to `complain`.
-    pub(super) fn read(&self, complain: impl FnOnce(String)) -> Option<T> {
+    pub(crate) fn read(&self, complain: impl FnOnce(String)) -> Option<T> {
         let About { name, default, .. } = self.about;
         let given = std::env::var_os(name).and_then(|text| {
             let value = T::from_variable(&text);

@@ -10,6 +10,7 @@ mod labels;
 pub mod machine;
 pub mod shorten;
 pub mod sources;
+pub mod startup;
 pub mod steps;
 pub mod terminal;
 pub mod waiting;

@@ -3,6 +3,8 @@
 use kp_profile::text::{counted, duration, mean_count, percent, printable, quantity, size};
 use kp_profile::{Crowd, Summary, Usage};
 
+use crate::startup;
+
 /// From this share of their time on, and this long each, threads have too few cores.
 const MIN_WAIT_SHARE: f64 = 0.25;
 const MIN_WAIT_SECONDS: f64 = 0.25;
@@ -32,6 +34,7 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
         ("Threads", Some(format!("{threads}, {busy} of them busy"))),
         ("Cores", Some(format!("{cores} ({}{whose})", printable(affinity)))),
         ("Page faults", Some(format!("{minor} minor, {major} major"))),
+        (startup::TITLE, startup::text(summary)),
         ("I/O", Some(io(mean(usage.read_bytes), mean(usage.written_bytes)))),
     ];
     let known = facts.into_iter().filter(|_| totals.processes > 0);

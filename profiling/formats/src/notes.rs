@@ -28,6 +28,7 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         }
         _ => notes.push("The program exited without Kokkos::finalize.".into()),
     }
+    notes.extend(without_kokkos(summary));
     notes.extend(summary.unfinished.iter().flat_map(open_spans));
     if let Some(percent) = first.sampled_percent {
         let times = if summary.device.processes > 0 { "times on the host" } else { "kernel times" };
@@ -72,6 +73,17 @@ pub fn caveats(summary: &Summary) -> Vec<String> {
         ));
     }
     notes
+}
+
+fn without_kokkos(summary: &Summary) -> Option<String> {
+    let place = match (summary.startup.without_kokkos, summary.processes) {
+        (0, _) => return None,
+        (some, all) if some < all => format!(" on {some} of {all} ranks"),
+        _ => String::new(),
+    };
+    Some(format!(
+        "Only Python's regions were recorded{place}: Kokkos did not start, or did not load the tools."
+    ))
 }
 
 fn device_notes(summary: &Summary) -> Vec<String> {

@@ -8,7 +8,7 @@ use crate::history::{History, Window};
 use crate::host::Host;
 use crate::memory::Memory;
 use crate::source::CallStacks;
-use crate::{DeviceUse, Kind, LastState, Machine, Names, Tree};
+use crate::{DeviceUse, Kind, LastState, Machine, Names, Startup, Tree};
 
 /// The `tool` of a profile that was read from a file with no nesting in it.
 pub const FLAT_SOURCE: &str = "flat file";
@@ -59,6 +59,8 @@ pub struct Process {
     pub started_unix_seconds: f64,
     /// From the tool's start to the moment of this profile.
     pub seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub startup: Option<Startup>,
     /// The largest resident size of the process.
     pub high_water_kb: u64,
     pub ending: Ending,

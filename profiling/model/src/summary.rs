@@ -8,7 +8,7 @@ use crate::memory::Memory;
 use crate::view::invert;
 use crate::{
     DeviceTotals, Ending, Kind, MachineTotals, MpiTimes, Names, Process, Profile, Spread,
-    Standstill, Tree, View,
+    Standstill, StartupTotals, Tree, View,
 };
 
 /// How many processes that were left inside a region or kernel a summary describes one by one.
@@ -93,6 +93,8 @@ pub struct Summary {
     pub device: DeviceTotals,
     #[serde(default)]
     pub machine: MachineTotals,
+    #[serde(default)]
+    pub startup: StartupTotals,
     /// Made with the flat view.
     #[serde(default)]
     pub mpi: MpiTimes,
@@ -160,6 +162,7 @@ impl Summary {
             unfinished: if process.open.is_empty() { Vec::new() } else { vec![process.clone()] },
             standstills: Vec::from_iter(Standstill::of(&process)),
             machine: MachineTotals::of(&process),
+            startup: StartupTotals::of(&process),
             mpi: MpiTimes::of_one(&process, totals.kernel_seconds, &flat),
             first: process,
             device: device.unwrap_or_default(),
@@ -199,6 +202,7 @@ impl Summary {
         self.totals.add(other.totals);
         self.device.add(other.device);
         self.machine.add(other.machine);
+        self.startup.add(other.startup);
         self.processes += other.processes;
         self.seconds.merge(&other.seconds);
         self.high_water_kb.merge(&other.high_water_kb);

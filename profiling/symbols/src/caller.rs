@@ -14,6 +14,9 @@ const STANDARD_HEADERS: [&str; 2] = ["/include/c++/", "/include/g++"];
 /// The constructor of such a class opens a region for its caller.
 const REGION_CLASSES: [&str; 5] = ["Region", "Guard", "Scope", "Timer", "Monitor"];
 
+/// A region that Python's `ctypes` has opened has no line in any binary.
+const PYTHON_CALL_MODULES: [&str; 2] = ["libffi", "_ctypes"];
+
 /// What one return address says.
 enum Verdict {
     Foreign,
@@ -49,6 +52,9 @@ impl Callers {
                     break;
                 }
                 let module = &modules[index as usize];
+                if PYTHON_CALL_MODULES.iter().any(|it| module.file_name().starts_with(it)) {
+                    return None;
+                }
                 let key = (numbers[index as usize], offset, is_region);
                 let judge = || judge(&mut self.symbols, module, offset, is_region);
                 let mut name = |text| names.intern(text);

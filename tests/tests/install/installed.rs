@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use kp_tests::{Exec, Kokkos, Program, Tool, connectors, library_file};
+use kp_tests::{Exec, Kokkos, Program, Tool, cache_dir, component, connectors, library_file};
 
 use crate::site::Shell;
 
@@ -73,4 +73,29 @@ pub fn assert_profiles(prefix: &Path) {
     assert!(list.split(';').all(|entry| Path::new(entry).starts_with(&prefix)), "{output}");
     assert!(output.stderr.contains("NVTX is off: no profiler is listening"), "{output}");
     assert!(output.stdout.contains("- axpy"), "{output}");
+}
+
+/// Profiles a Python program with regions and reads the result. `python` is a line of the shell.
+pub fn assert_profiles_python(prefix: &Path, python: &str) {
+    const DRIVER: &str = "
+import ctypes, kp, sys
+with kp.region('load'):
+    solver = ctypes.CDLL(sys.argv[1])
+    solver.start()
+kp.region('solve')(solver.step)()
+solver.finish()
+";
+    const READER: &str =
+        "import kp; print(*sorted(kp.read('out', 'tree').query('kind != \"fence\"')['path']))";
+    component("pandas");
+    let solver = Program::new("solver", Kokkos::V45Serial).flag("-shared").flag("-fPIC").path();
+    let tool = Tool::none().file("driver.py", DRIVER).file("reader.py", READER);
+    let shell =
+        Shell(tool).env("PATH", "/usr/bin:/bin").env("PREFIX", prefix).env("SOLVER", solver);
+    let output = shell.env("VENV", cache_dir().join("venv")).run(&format!(
+        r#"export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(echo "$VENV"/lib/python3*/site-packages)
+        "$PREFIX/bin/kp" run -o out -- {python} driver.py "$SOLVER" >&2
+        {python} reader.py"#
+    ));
+    assert_eq!(output.stdout, "load solve solve/axpy\n", "{output}");
 }

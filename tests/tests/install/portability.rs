@@ -40,13 +40,14 @@ fn assert_need_only_the_c_runtime(binaries: &[PathBuf]) {
 }
 
 #[test]
-fn a_connector_exports_only_its_hooks_and_the_link() {
+fn a_connector_exports_only_its_hooks_and_our_own_functions() {
     for name in connectors() {
         let exports = symbols(&library(&name), "--defined-only");
         let (hooks, others): (Vec<_>, Vec<_>) =
             exports.iter().partition(|symbol| symbol.starts_with("kokkosp_"));
         assert!(hooks.iter().any(|hook| *hook == "kokkosp_init_library"), "{name}");
-        assert_eq!(others, ["kp_link_v1"], "{name}");
+        let for_python = ["kp_driver_join", "kp_driver_leave", "kp_driver_pop", "kp_driver_push"];
+        assert_eq!(others, [&for_python[..], &["kp_link_v1"]].concat(), "{name}");
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kp_tests::{Kokkos, Recorded};
 
-use crate::installed::{assert_complete, assert_profiles};
+use crate::installed::{assert_complete, assert_profiles, assert_profiles_python};
 use crate::site::{Shell, Site};
 
 const BUILD_DOWNSTREAM: &str = r#"
@@ -63,6 +63,9 @@ fn cmake_installs_everything_in_the_usual_places() {
         test -z "$(git status --porcelain)""#,
     );
     assert_works(&site.path("my tools"), "lib64");
+    let python =
+        r#"env PYTHONPATH="$PREFIX/share/kokkos-tools/python:$PYTHONPATH" "$VENV/bin/python""#;
+    assert_profiles_python(&site.path("my tools"), python);
 }
 
 #[test]
@@ -106,6 +109,7 @@ fn the_wheel_installs_the_same_files_and_removes_them() {
     site.build(site.shell(), "python3 -m venv venv; venv/bin/pip wheel ./source");
     site.run("venv/bin/pip install ./*-py3-none-linux_*.whl");
     assert_works(&site.path("venv"), "lib");
+    assert_profiles_python(&site.path("venv"), r#""$PREFIX/bin/python""#);
 
     let left = site.run(
         "venv/bin/pip uninstall -q -y kokkos-tools-kp
@@ -122,4 +126,5 @@ fn pip_installs_from_a_git_url() {
         r#"python3 -m venv venv; venv/bin/pip install "git+file://$PWD/source""#,
     );
     assert_works(&site.path("venv"), "lib");
+    assert_profiles_python(&site.path("venv"), r#""$PREFIX/bin/python""#);
 }

@@ -20,7 +20,7 @@ pub use self::whereabouts::Whereabouts;
 use crate::headline::{self, Division, per_rank};
 use crate::sources::{self, Locations};
 use crate::steps::{Past, Steps};
-use crate::{findings, machine, shorten};
+use crate::{findings, machine, shorten, startup};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
 use kp_profile::{Kind, Node, Summary};
@@ -243,8 +243,8 @@ impl<'a> Report<'a> {
         self.write_tables(out, &tables)?;
         self.write_high_water(out)?;
         self.write_top_libraries(out, self.limit(OVERVIEW_FUNCTIONS))?;
-        if let Some(line) = machine::line(self.summary) {
-            write_wrapped(out, &line, "  ", self.options.width)?;
+        for line in [startup::line(self.summary), machine::line(self.summary)].iter().flatten() {
+            write_wrapped(out, line, "  ", self.options.width)?;
         }
         self.write_findings(out, "")
     }

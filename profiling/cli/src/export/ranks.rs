@@ -18,6 +18,7 @@ pub fn table(summary: &Summary) -> Table {
             Ending::Partial => "partial",
         })
         .with("seconds", |it| it.seconds)
+        .with("before_kokkos_seconds", |it| it.startup?.before_kokkos_seconds())
         .with("kernel_calls", |_| timed(Kind::For).map(Summary::kernel_calls))
         .with("kernel_seconds", |_| timed(Kind::For).map(Summary::kernel_seconds))
         .with("copy_seconds", |_| seconds_in(Kind::Copy))
