@@ -10,7 +10,7 @@ fn read(path: impl AsRef<Path>) -> String {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let folders = ["", "docs", "docs/tools", "tests"].map(|folder| project_dir().join(folder));
+    let folders = ["", "dev", "docs", "docs/tools", "tests"].map(|folder| project_dir().join(folder));
     let paths = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap().flatten());
     paths.map(|entry| entry.path()).filter(|path| path.extension() == Some("md".as_ref())).collect()
 }
@@ -83,7 +83,7 @@ fn every_link_leads_to_a_page_and_a_heading() {
 #[test]
 fn the_example_connector_is_the_one_on_its_page_and_works_in_a_chain() {
     let source = read("tests/examples/large_copies.rs");
-    assert!(read("docs/adding-a-connector.md").contains(&source) && !source.contains("unsafe"));
+    assert!(read("dev/adding-a-connector.md").contains(&source) && !source.contains("unsafe"));
 
     let copy = |script: Script, label, bytes| {
         script.copy(
