@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # bin/micromamba, where the system has none. Debian 12 lacks it, so conda's own library for Python installs it.
-# debian: python3-venv
+# debian: ca-certificates python3-venv
 if ! command -v micromamba; then
     pip install --no-deps --target . py-rattler==0.30.2
     ../venv/bin/python - <<'END'
@@ -19,6 +19,6 @@ async def install() -> None:
 
 asyncio.run(install())
 END
-    ln -s prefix/bin .
-    rm -r downloads rattler py_rattler-*
+    install -D prefix/bin/micromamba bin/micromamba
+    rm -r prefix downloads rattler py_rattler-*
 fi
