@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use kp_tests::{Exec, Kokkos, Program, Tool, cache_dir, component, connectors, library_file};
+use kp_tests::{Exec, Kokkos, Program, Tool, component, connectors, library_file};
 
 use crate::site::Shell;
 
@@ -87,12 +87,12 @@ solver.finish()
 ";
     const READER: &str =
         "import kp; print(*sorted(kp.read('out', 'tree').query('kind != \"fence\"')['path']))";
-    component("pandas");
+    let venv = component("pandas").with_file_name("venv");
     let solver = Program::new("solver", Kokkos::V45Serial).flag("-shared").flag("-fPIC").path();
     let tool = Tool::none().file("driver.py", DRIVER).file("reader.py", READER);
     let shell =
         Shell(tool).env("PATH", "/usr/bin:/bin").env("PREFIX", prefix).env("SOLVER", solver);
-    let output = shell.env("VENV", cache_dir().join("venv")).run(&format!(
+    let output = shell.env("VENV", venv).run(&format!(
         r#"export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(echo "$VENV"/lib/python3*/site-packages)
         "$PREFIX/bin/kp" run -o out -- {python} driver.py "$SOLVER" >&2
         {python} reader.py"#
