@@ -157,7 +157,7 @@ fn a_real_application_has_every_part() {
     );
     assert_eq!(
         seen[0],
-        json!(["Findings", "Where the time went", "Flame graph", "Time", "Memory"])
+        json!(["Findings", "Where the time went", "Flame graph", "Steps", "Time", "Memory"])
     );
     let names = seen[1].as_array().unwrap();
     assert!(

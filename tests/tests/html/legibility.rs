@@ -3,7 +3,7 @@
 use super::*;
 
 /// The steps that look at `views` in every width and theme.
-fn everywhere<'a>(views: &[&'a [&'a str]]) -> Vec<&'a [&'a str]> {
+pub fn everywhere<'a>(views: &[&'a [&'a str]]) -> Vec<&'a [&'a str]> {
     let widths: [&[&str]; 3] = [&["resize", "390"], &["resize", "900"], &["resize", "1400"]];
     let mut steps = Vec::<&[&str]>::new();
     for view in views {
@@ -15,7 +15,7 @@ fn everywhere<'a>(views: &[&'a [&'a str]]) -> Vec<&'a [&'a str]> {
 }
 
 #[track_caller]
-fn assert_nothing_seen(seen: &Value) {
+pub fn assert_nothing_seen(seen: &Value) {
     let seen = seen.as_array().unwrap();
     assert!(!seen.is_empty() && seen.iter().all(|texts| texts == &json!([])), "{seen:?}");
 }

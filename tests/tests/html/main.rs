@@ -6,6 +6,7 @@ mod contents;
 mod flame;
 mod legibility;
 mod search;
+mod steps;
 mod tables;
 
 use std::fs;

@@ -19,6 +19,7 @@ pub struct Page {
     pub findings: Vec<String>,
     /// How to get a fuller profile.
     pub hints: Vec<String>,
+    pub course: Option<Course>,
     pub flame: Option<Flame>,
     pub cards: Vec<Card>,
     /// Where the run took place, and what Kokkos said of itself.
@@ -59,6 +60,42 @@ pub struct Part {
     pub percent: f64,
     /// A class of the style sheet.
     pub colour: &'static str,
+}
+
+/// The run over time.
+#[derive(Serialize)]
+pub struct Course {
+    pub sentence: String,
+    pub plots: Vec<Plot>,
+}
+
+#[derive(Serialize)]
+pub struct Plot {
+    pub title: &'static str,
+    pub note: String,
+    pub x: (&'static str, Unit),
+    pub y: Unit,
+    /// Where the vertical axis ends. It starts at 0.
+    pub top: f64,
+    /// From left to right.
+    pub points: Vec<Point>,
+    pub series: Vec<Series>,
+}
+
+#[derive(Serialize)]
+pub struct Point {
+    pub label: String,
+    pub span: [f64; 2],
+    /// With one, the series are the parts of a bar. Otherwise they are lines.
+    pub total: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Series {
+    pub name: NameId,
+    pub detail: String,
+    /// One for each point.
+    pub values: Vec<Option<f64>>,
 }
 
 #[derive(Serialize)]

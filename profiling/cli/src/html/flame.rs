@@ -8,7 +8,7 @@ use kp_profile::text::printable;
 use kp_profile::{Kind, Names, NodeId, Summary, Tree};
 
 use super::data::{Flame, Frame, Unit};
-use super::time::title_and_unit;
+use super::time::{quantiles, title_and_unit};
 use crate::export::adds_up;
 
 enum Side {
@@ -74,7 +74,11 @@ impl Overlay {
 pub fn of_run(summary: &Summary, names: &mut Names) -> Flame {
     let (view, ranks) = (&summary.top_down, summary.processes);
     let counters = counters::shown(&view.tree, Kind::is_structural);
-    let mut columns: Vec<_> = counters.iter().map(title_and_unit).collect();
+    let quantiles = quantiles(&view.tree, Kind::is_structural);
+    let of_calls = quantiles
+        .iter()
+        .map(|(title, _)| (format!("One call, {}", title.to_lowercase()), Unit::Seconds));
+    let mut columns: Vec<_> = of_calls.chain(counters.iter().map(title_and_unit)).collect();
     columns.iter_mut().for_each(|(title, _)| *title = printable(title).into());
     if ranks > 1 {
         let of_ranks = [
@@ -88,7 +92,9 @@ pub fn of_run(summary: &Summary, names: &mut Names) -> Flame {
         let spread = view.spread(id);
         let of_ranks = (ranks > 1).then(|| [spread.min(ranks), spread.max, spread.max_rank.into()]);
         let counts = counters.iter().map(|it| summary.mean(view.tree.counter(it.name, id)));
-        counts.chain(of_ranks.into_iter().flatten()).map(|it| Some(it as f32)).collect()
+        let of_calls = quantiles.iter().map(|&(_, fraction)| view.tree.call_quantile(id, fraction));
+        let others = counts.chain(of_ranks.into_iter().flatten()).map(Some);
+        of_calls.chain(others).map(|figure| Some(figure? as f32)).collect()
     };
     let mut overlay = Overlay::new(names);
     overlay.add(Side::New, summary, names, figures);

@@ -9,6 +9,7 @@ mod memory;
 mod ranks;
 mod run;
 mod split;
+mod steps;
 mod time;
 
 use std::io::{self, Write};
@@ -33,6 +34,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/tables.js"),
     include_str!("page/tree.js"),
     include_str!("page/flame.js"),
+    include_str!("page/plot.js"),
     include_str!("page/main.js"),
 );
 

@@ -6,7 +6,7 @@ use kp_profile::text::{duration, printable, size};
 use kp_profile::{DeviceMeans, Process, Summary};
 
 use super::data::{Page, Tile};
-use super::{flame, host, memory, ranks, split, time};
+use super::{flame, host, memory, ranks, split, steps, time};
 
 pub fn page(summary: &Summary) -> Page {
     let mut page = Page {
@@ -27,6 +27,7 @@ pub fn page(summary: &Summary) -> Page {
         let host = host::tables(summary, &mut page.names);
         page.add_card("host", "Host", host);
     }
+    steps::add(&mut page, summary);
     let ranks = ranks::tables(summary, &mut page.names);
     page.add_card("ranks", "Ranks", ranks);
     let mut memory = memory::peaks(summary, 1, None, &mut page.names);

@@ -4,7 +4,7 @@ use kp_analysis::counters::{self, Counter};
 use kp_analysis::sources::Locations;
 use kp_profile::copy::Volumes;
 use kp_profile::text::percent;
-use kp_profile::{Kind, Names, NodeId, Summary};
+use kp_profile::{Kind, Names, NodeId, Summary, Tree};
 
 use super::data::{Row, Table, Unit, row};
 
@@ -20,6 +20,8 @@ pub const BY_KIND: [(&str, Wanted); 6] = [
     ("Sections", |kind| kind == Kind::Section),
 ];
 
+const QUANTILES: [(&str, f64); 2] = [("Median", 0.5), ("99%", 0.99)];
+
 /// The rows of a summary's flat view.
 pub struct ByName<'a> {
     pub summary: &'a Summary,
@@ -31,6 +33,12 @@ pub fn title_and_unit(counter: &Counter) -> (String, Unit) {
         Some(title) => (title[..1].to_uppercase() + &title[1..], Unit::Seconds),
         None => (counter.name.into(), Unit::Count),
     }
+}
+
+/// The titles and fractions of the calls' quantiles, if any entry of these kinds has them.
+pub fn quantiles(tree: &Tree, wanted: Wanted) -> &'static [(&'static str, f64)] {
+    let mut ids = tree.iter().filter(|(_, node)| wanted(node.kind)).map(|(id, _)| id);
+    if ids.any(|id| tree.median_call_seconds(id).is_some()) { &QUANTILES } else { &[] }
 }
 
 pub fn tables(summary: &Summary, names: &mut Names) -> Vec<Table> {
@@ -75,8 +83,10 @@ impl<'a> ByName<'a> {
             ("Share", Unit::Share),
             ("Calls", Unit::Count),
             ("Per call", Unit::Seconds),
-            ("Longest", Unit::Seconds),
         ];
+        let quantiles = quantiles(tree, wanted);
+        columns.extend(quantiles.iter().map(|&(title, _)| (title, Unit::Seconds)));
+        columns.push(("Longest", Unit::Seconds));
         let volumes = wanted(Kind::Copy).then(|| Volumes::of(self.summary));
         if volumes.is_some() {
             columns.extend([("Moved", Unit::Bytes), ("Rate", Unit::BytesPerSecond)]);
@@ -92,8 +102,9 @@ impl<'a> ByName<'a> {
                 Some(percent(stats.seconds, whole).min(100.0)),
                 Some(self.mean(stats.calls as f64)),
                 Some(stats.seconds_per_call()),
-                (stats.max_seconds > 0.0).then_some(stats.max_seconds),
             ];
+            cells.extend(quantiles.iter().map(|&(_, fraction)| tree.call_quantile(id, fraction)));
+            cells.push((stats.max_seconds > 0.0).then_some(stats.max_seconds));
             if let Some(volumes) = &volumes {
                 let volume = volumes.at(&tree[id]);
                 let [moved, bound] =
@@ -104,11 +115,12 @@ impl<'a> ByName<'a> {
             self.row(id, cells, names)
         });
         let rows = rows.collect();
-        let ranks = "Means over ranks; the longest call is that on any rank.";
+        let ranks = "Means over ranks; the figures of single calls are over those of all ranks.";
         let bounds = "Where a View may have gaps, Kokkos tells only the most that can have moved.";
         let device = "Launch is the host's time in the calls that started the work on the device.";
         let notes = [
             (self.summary.processes > 1).then_some(ranks),
+            (!quantiles.is_empty()).then_some("99% is the length that one call in 100 exceeds."),
             volumes.map(|_| bounds),
             counters.iter().any(|it| it.name == kp_profile::LAUNCH_SECONDS).then_some(device),
         ];

@@ -25,7 +25,11 @@ function start(page) {
   /** @type {TableCard[]} */
   const cards = page.cards.map((data) => new TableCard(data, names, address, () => cards));
   /** @type {Part[]} */
-  const parts = [...(page.flame ? [new FlameView(page.flame, names, address)] : []), ...cards];
+  const parts = [
+    ...(page.flame ? [new FlameView(page.flame, names, address)] : []),
+    ...(page.course ? [courseCard(page.course, names)] : []),
+    ...cards,
+  ];
   function draw() {
     controls.forEach((apply) => apply());
     parts.forEach((part) => part.draw());

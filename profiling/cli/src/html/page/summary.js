@@ -32,7 +32,9 @@ function notes(title, lines) {
     const lead = /^[A-Za-z][A-Za-z0-9 ]{2,27}:(?= )/.exec(line)?.[0] ?? "";
     return make("li", "", ...(lead ? [make("b", "", lead)] : []), line.slice(lead.length));
   });
-  return lines.length ? [card(title.toLowerCase(), title, [], make("ul", "", ...items))] : [];
+  const section = card(title.toLowerCase(), title, [], make("ul", "", ...items));
+  section.classList.add(section.id);
+  return lines.length ? [section] : [];
 }
 
 /** @param {Page} page */

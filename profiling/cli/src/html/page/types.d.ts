@@ -34,6 +34,21 @@ interface Flame {
   frames: Frame[];
 }
 
+interface Plot {
+  title: string;
+  note: string;
+  x: Column;
+  y: Unit;
+  top: number;
+  points: { label: string; span: [from: number, to: number]; total: number | null }[];
+  series: { name: NameId; detail: string; values: Cells }[];
+}
+
+interface Course {
+  sentence: string;
+  plots: Plot[];
+}
+
 interface Page {
   title: string;
   tiles: { label: string; value: string; detail: string; tone: string | null }[];
@@ -41,6 +56,7 @@ interface Page {
   caveats: string[];
   findings: string[];
   hints: string[];
+  course: Course | null;
   flame: Flame | null;
   cards: Card[];
   facts: [key: string, value: string][];
