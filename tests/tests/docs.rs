@@ -10,7 +10,8 @@ fn read(path: impl AsRef<Path>) -> String {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let folders = ["", "dev", "docs", "docs/tools", "tests"].map(|folder| project_dir().join(folder));
+    let folders =
+        ["", "dev", "docs", "docs/tools", "tests"].map(|folder| project_dir().join(folder));
     let paths = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap().flatten());
     paths.map(|entry| entry.path()).filter(|path| path.extension() == Some("md".as_ref())).collect()
 }

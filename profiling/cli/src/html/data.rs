@@ -49,6 +49,7 @@ impl Tile {
 pub struct Split {
     pub title: &'static str,
     pub parts: Vec<Part>,
+    pub note: Option<String>,
 }
 
 #[derive(Serialize)]

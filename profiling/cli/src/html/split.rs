@@ -1,6 +1,7 @@
 //! How the time of the run divides.
 
 use kp_analysis::headline::{self, Division, Share, mean_volume, per_rank};
+use kp_analysis::startup;
 use kp_profile::Summary;
 use kp_profile::copy::{Volume, Volumes};
 
@@ -25,9 +26,9 @@ pub fn of(summary: &Summary) -> Vec<Split> {
     }
     parts.extend(division.others(summary).into_iter().map(part));
     let beside = Vec::from_iter(headline::host_beside_device(summary).into_iter().map(part));
-    let splits = [("Where the time went", parts), ("Meanwhile on the host", beside)];
-    let splits = splits.into_iter().filter(|(_, parts)| !parts.is_empty());
-    splits.map(|(title, parts)| Split { title, parts }).collect()
+    let run = Split { title: "Where the time went", parts, note: startup::line(summary) };
+    let host = Split { title: "Meanwhile on the host", parts: beside, note: None };
+    [run, host].into_iter().filter(|split| !split.parts.is_empty()).collect()
 }
 
 fn part(share: Share) -> Part {

@@ -10,7 +10,7 @@ function tiles(page) {
 
 /** @param {Page} page */
 function splits(page) {
-  return page.splits.map(({ title, parts }, index) => {
+  return page.splits.map(({ title, parts, note }, index) => {
     const pieces = parts.map(({ colour, percent }) => {
       const piece = make("i", colour);
       piece.style.flexGrow = String(percent);
@@ -19,7 +19,8 @@ function splits(page) {
     const keys = parts.map(({ colour, label, value, detail }) =>
       key(colour, make("strong", "", value), ` ${label}`, make("small", "", detail ? ` (${detail})` : "")),
     );
-    return card(`split-${index}`, title, [], make("div", "split", ...pieces), make("div", "parts", ...keys));
+    const footer = note ? [make("div", "footer", make("span", "note", `${note}.`))] : [];
+    return card(`split-${index}`, title, [], make("div", "split", ...pieces), make("div", "parts", ...keys), ...footer);
   });
 }
 

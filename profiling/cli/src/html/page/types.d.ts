@@ -52,7 +52,7 @@ interface Course {
 interface Page {
   title: string;
   tiles: { label: string; value: string; detail: string; tone: string | null }[];
-  splits: { title: string; parts: { label: string; value: string; detail: string; percent: number; colour: string }[] }[];
+  splits: { title: string; note: string | null; parts: { label: string; value: string; detail: string; percent: number; colour: string }[] }[];
   caveats: string[];
   findings: string[];
   hints: string[];
