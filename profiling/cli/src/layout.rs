@@ -1,5 +1,7 @@
 //! The flags that decide how much of a table is shown, and how wide.
 
+use std::io::IsTerminal;
+
 use kp_analysis::terminal::{Options, USUAL_WIDTH};
 use terminal_size::{Width, terminal_size_of};
 
@@ -31,9 +33,17 @@ impl Layout {
             width: Some(self.width.unwrap_or_else(usual_width)).filter(|&width| width > 0),
             top: self.top.map(|rows| rows as usize),
             filter: self.filter.is_some().then_some(&matches),
+            has_colour: has_colour(),
             ..Options::default()
         })
     }
+}
+
+fn has_colour() -> bool {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty());
+    std::io::stdout().is_terminal()
+        && !is_refused
+        && std::env::var_os("TERM").is_some_and(|it| it != "dumb")
 }
 
 fn usual_width() -> usize {

@@ -92,9 +92,10 @@ impl Args {
         let run = choose(runs, Some(&self.run))?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let whereabouts = Mutex::new(Whereabouts::at(now));
-        let summary = run.summarize_watching(Views::FLAT, &|profile| {
-            whereabouts.lock().into_iter().for_each(|mut all| all.add(profile));
-        })?;
+        let summary =
+            run.summarize_watching(Views { lengths: false, ..Views::FLAT }, &|profile| {
+                whereabouts.lock().into_iter().for_each(|mut all| all.add(profile));
+            })?;
         let whereabouts = whereabouts.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
         let mut text = Vec::new();
         self.layout.with_options(|options| {

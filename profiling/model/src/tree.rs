@@ -31,6 +31,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub fn is_kernel(self) -> bool {
         matches!(self, Kind::For | Kind::Reduce | Kind::Scan | Kind::Single)
     }

@@ -55,11 +55,19 @@ impl Report<'_> {
         let mut table = Table::new(title, &["time", "share", "calls"]);
         table.more = functions.len().saturating_sub(limit);
         for (name, Function { total, kernels }) in functions.into_iter().take(limit) {
-            table.rows.push(Row::new(cells(&total), if name.is_empty() { UNKNOWN } else { name }));
+            table.rows.push(self.row_with_share(
+                total.seconds,
+                cells(&total),
+                if name.is_empty() { UNKNOWN } else { name },
+            ));
             let mut kernels: Vec<_> = kernels.into_iter().filter(|_| with_kernels).collect();
             kernels.sort_by(|a, b| b.1.0.seconds.total_cmp(&a.1.0.seconds));
             table.rows.extend(kernels.into_iter().map(|((name, kind), (stats, location))| {
-                let row = Row::new(cells(&stats), location.name(kind, &names[name]));
+                let row = self.row_with_share(
+                    stats.seconds,
+                    cells(&stats),
+                    location.name(kind, &names[name]),
+                );
                 Row { depth: 1, ..row.at(Location { function: "", ..location }) }
             }));
         }

@@ -90,7 +90,8 @@ impl Report<'_> {
         self.host_table("Host code and waiting").with_rows(rows, limit, |row| {
             let region = tree.lineage(row.place).next().map(|it| &self.summary.names[it.name]);
             let place = region.map(|name| format!(" in \"{name}\"")).unwrap_or_default();
-            Row::new(self.host_cells(&row), row.description() + &place).at(row.location)
+            self.row_with_share(row.seconds, self.host_cells(&row), row.description() + &place)
+                .at(row.location)
         })
     }
 
@@ -134,9 +135,13 @@ impl Report<'_> {
                 self.time_cells(seconds, true).into_iter().chain([(); 2].map(|()| "".into()));
             let line = |row: &host::Row| Row {
                 depth: 1,
-                ..Row::new(self.host_cells(row), row.description()).at(row.location)
+                ..self
+                    .row_with_share(row.seconds, self.host_cells(row), row.description())
+                    .at(row.location)
             };
-            [Row::new(cells, name)].into_iter().chain(rows.into_iter().map(line))
+            [self.row_with_share(seconds, cells, name)]
+                .into_iter()
+                .chain(rows.into_iter().map(line))
         });
         self.host_table("Outside kernels and copies, by region").with_rows(lines, limit, |it| it)
     }

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::{Report, Row, Table, share};
 use crate::sources::Location;
 use kp_profile::memory::{Peak, Site};
-use kp_profile::text::size;
+use kp_profile::text::{percent, size};
 use kp_profile::{Kind, Spread, Summary};
 
 impl Report<'_> {
@@ -29,7 +29,9 @@ impl Report<'_> {
                 limit,
                 |(site, held)| {
                     let (bytes, all) = (held.bytes as f64, peak.bytes as f64);
-                    self.row_of(site, [size(bytes), share(bytes, all), held.count.to_string()])
+                    let row =
+                        self.row_of(site, [size(bytes), share(bytes, all), held.count.to_string()]);
+                    Row { percent: Some(percent(bytes, all)), ..row }
                 },
             )
         };

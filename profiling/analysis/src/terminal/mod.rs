@@ -5,6 +5,8 @@ mod changes;
 mod host;
 mod memory;
 mod mpi;
+mod overview;
+mod paint;
 mod standstills;
 mod steps;
 mod table;
@@ -19,11 +21,10 @@ use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
 use crate::headline::{self, Division, per_rank};
 use crate::sources::{self, Locations};
-use crate::steps::{Past, Steps};
-use crate::{findings, machine, shorten, startup};
+use crate::{findings, shorten};
 use kp_formats::notes;
 use kp_profile::text::{duration, mean_count, percent, printable, size};
-use kp_profile::{Kind, Node, Summary};
+use kp_profile::{Kind, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -69,15 +70,12 @@ pub struct Options<'a> {
     pub filter: Option<&'a dyn Fn(&str) -> bool>,
     /// Trees leave out entries below this share of the time.
     pub threshold_percent: Option<f64>,
+    /// For a terminal: colour, and a bar beside each share.
+    pub has_colour: bool,
 }
 
 /// For a file or a pipe.
 pub const USUAL_WIDTH: usize = 120;
-
-const OVERVIEW_KERNELS: usize = 10;
-const OVERVIEW_REGIONS: usize = 10;
-const OVERVIEW_FUNCTIONS: usize = 5;
-const OVERVIEW_OTHERS: usize = 3;
 
 /// Needs the flat view, and for [`Part::BottomUp`] that view too.
 pub struct Report<'a> {
@@ -208,49 +206,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn write_overview(&self, out: &mut impl Write) -> io::Result<()> {
-        if let Some(past) = Past::of(self.summary)
-            && let Some(steps) = Steps::of(self.summary, &past)
-        {
-            write_wrapped(out, &steps.sentence(self.summary), "  ", self.options.width)?;
-        }
-        let few = self.limit(OVERVIEW_OTHERS);
-        let is_large = |node: &Node| {
-            node.kind.is_kernel() && percent(node.stats.seconds, self.whole_seconds) >= 1.0
-        };
-        let large = self.summary.flat.tree.iter().filter(|(_, node)| is_large(node)).count();
-        let kernels = self.limit(large.clamp(OVERVIEW_KERNELS / 2, OVERVIEW_KERNELS));
-        let mut tables = vec![
-            self.kernels(kernels),
-            self.region_tree(self.limit(OVERVIEW_REGIONS)),
-            self.host_code(self.limit(OVERVIEW_FUNCTIONS)),
-            self.sections(few),
-        ];
-        tables.extend(self.lacks_regions().then(|| self.callers(kernels, false)));
-        let matters = |wanted| {
-            let seconds = self.summary.top_down.tree.seconds_in(|kind| kind == wanted);
-            percent(seconds, self.whole_seconds) >= 1.0
-        };
-        tables.extend(matters(Kind::Mpi).then(|| self.mpi_calls(few)));
-        tables.extend(matters(Kind::Copy).then(|| self.routes(few)));
-        tables
-            .extend((matters(Kind::Copy) && !self.locations.is_empty()).then(|| self.copies(few)));
-        tables.extend(matters(Kind::Fence).then(|| self.fences(few)));
-        let holders = if self.summary.first.untimed { self.limit(OVERVIEW_KERNELS) } else { few };
-        tables.extend(self.peaks(holders));
-        let has_ended = self.summary.is_finalized() || !self.summary.standstills.is_empty();
-        tables.extend(has_ended.then(|| self.still_live(few)));
-        self.write_tables(out, &tables)?;
-        self.write_high_water(out)?;
-        self.write_top_libraries(out, self.limit(OVERVIEW_FUNCTIONS))?;
-        for line in [startup::line(self.summary), machine::line(self.summary)].iter().flatten() {
-            write_wrapped(out, line, "  ", self.options.width)?;
-        }
-        self.write_findings(out, "")
-    }
-
     fn write_tables(&self, out: &mut impl Write, tables: &[Table]) -> io::Result<()> {
-        tables.iter().try_for_each(|table| table.write(out, self.options.width))
+        tables.iter().try_for_each(|table| table.write_with(out, &self.options))
     }
 
     fn write_high_water(&self, out: &mut impl Write) -> io::Result<()> {
@@ -264,9 +221,20 @@ impl<'a> Report<'a> {
 
     fn write_findings(&self, out: &mut impl Write, if_none: &str) -> io::Result<()> {
         let findings = findings::find(self.summary);
-        out.write_all(if findings.is_empty() { if_none } else { "\nFindings\n" }.as_bytes())?;
-        let mut lines = findings.iter().map(|finding| format!("  - {}", finding.text));
-        lines.try_for_each(|line| write_wrapped(out, &line, "    ", self.options.width))
+        if findings.is_empty() {
+            return out.write_all(if_none.as_bytes());
+        }
+        let painted = |text, style| paint::painted(text, style, self.options.has_colour);
+        writeln!(out, "\n{}", painted("Findings", paint::TITLE))?;
+        findings.iter().try_for_each(|finding| {
+            let (topic, rest) = finding.text.split_at(finding.text.find(':').unwrap_or(0));
+            write_wrapped(
+                out,
+                &format!("  - {}{rest}", painted(topic, paint::TOPIC)),
+                "    ",
+                self.options.width,
+            )
+        })
     }
 
     fn limit(&self, usual: usize) -> usize {
@@ -279,6 +247,15 @@ impl<'a> Report<'a> {
 
     fn share(&self, seconds: f64) -> String {
         share(seconds, self.whole_seconds)
+    }
+
+    fn row_with_share(
+        &self,
+        seconds: f64,
+        cells: impl IntoIterator<Item = String>,
+        name: impl Into<String>,
+    ) -> Row {
+        Row { percent: Some(percent(seconds, self.whole_seconds)), ..Row::new(cells, name) }
     }
 
     fn has_ranks(&self) -> bool {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use kp_profile::text::{duration, percent, printable, size};
 
-use super::{Report, Row, Table, write_wrapped};
+use super::{Options, Report, Row, Table, paint, write_wrapped};
 use crate::steps::{Past, Steps, why_none};
 
 const STRETCHES: usize = 16;
@@ -32,9 +32,9 @@ impl Report<'_> {
         write_wrapped(out, &sentence, "  ", self.options.width)?;
         if let Some(steps) = &steps {
             self.write_stretches(out, steps)?;
-            self.parts_of_a_step(steps).write(out, self.options.width)?;
+            self.parts_of_a_step(steps).write_with(out, &self.options)?;
         }
-        past.map_or(Ok(()), |past| self.memory_over_time(&past).write(out, self.options.width))
+        past.map_or(Ok(()), |past| self.memory_over_time(&past).write_with(out, &self.options))
     }
 
     fn write_stretches(&self, out: &mut impl Write, steps: &Steps) -> io::Result<()> {
@@ -46,14 +46,14 @@ impl Report<'_> {
             } else {
                 it.first_step.to_string()
             };
-            let bar = "█"
-                .repeat((percent(it.seconds_per_step(), most) / 100.0 * BAR_WIDTH as f64).ceil()
-                    as usize);
+            let bar = paint::bar(percent(it.seconds_per_step(), most), BAR_WIDTH);
             Row::new([numbers, duration(it.span.0), duration(it.seconds_per_step())], bar)
         };
         let table =
             Table { is_plot: true, ..Table::new("Time per step", &["steps", "begin at", "mean"]) };
-        table.with_rows(&stretches, usize::MAX, row).write(out, None)
+        table
+            .with_rows(&stretches, usize::MAX, row)
+            .write_with(out, &Options { width: None, ..self.options.clone() })
     }
 
     fn parts_of_a_step(&self, steps: &Steps) -> Table {

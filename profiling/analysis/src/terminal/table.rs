@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
+use super::Options;
+use super::paint::{self, painted};
 use crate::shorten::{MIN_WIDTH, fit, shorten};
 use crate::sources::Location;
 use kp_profile::text::printable;
@@ -13,11 +15,14 @@ const SPACING: usize = 2;
 const ROOM_FOR_NAMES: usize = 36;
 /// Sources get more than this only where the names leave room.
 const ROOM_FOR_SOURCES: usize = 28;
+const BAR_WIDTH: usize = 10;
 const MAX_INDENT_LEVELS: usize = 10;
 
 pub struct Row {
     pub cells: Vec<String>,
     pub depth: usize,
+    /// What its cell under "share" says.
+    pub percent: Option<f64>,
     pub name: String,
     /// Its location in full, and in brief.
     pub source: [String; 2],
@@ -28,6 +33,7 @@ impl Row {
         Row {
             cells: cells.into_iter().collect(),
             depth: 0,
+            percent: None,
             name: name.into(),
             source: Default::default(),
         }
@@ -85,8 +91,21 @@ impl Table {
         self
     }
 
+    /// How many it writes.
+    pub fn lines(&self) -> usize {
+        if self.rows.is_empty() { 0 } else { 3 + self.rows.len() + usize::from(self.more > 0) }
+    }
+
     /// With no `width`, names are whole. A table with no rows writes nothing.
     pub fn write(&self, out: &mut impl Write, width: Option<usize>) -> io::Result<()> {
+        self.write_with(out, &Options { width, ..Options::default() })
+    }
+
+    pub fn write_with(
+        &self,
+        out: &mut impl Write,
+        &Options { width, has_colour, .. }: &Options,
+    ) -> io::Result<()> {
         if self.rows.is_empty() {
             return Ok(());
         }
@@ -105,6 +124,8 @@ impl Table {
             self.columns[column] == "kind" && self.rows.iter().all(kind)
         };
         columns.retain(|column| !says_nothing(column.0));
+        let has_bars = has_colour && self.rows.iter().any(|row| row.percent.is_some());
+        let mut bar_width = if has_bars { BAR_WIDTH + 1 } else { 0 };
         let mut names: Vec<_> = rows().map(|row| printable(&row.name).into_owned()).collect();
         let has_sources = self.rows.iter().any(|row| !row.source[0].is_empty());
         let widest_source =
@@ -125,7 +146,8 @@ impl Table {
                     columns.retain(|column| self.columns[column.0] != *title);
                 }
             }
-            let room = room(&columns);
+            bar_width *= usize::from(room(&columns) >= wanted + bar_width);
+            let room = room(&columns) - bar_width;
             source_width =
                 source_width.filter(|_| room >= longest.min(MIN_WIDTH) + least + SPACING).map(
                     |_| {
@@ -136,10 +158,18 @@ impl Table {
                 );
             names = shorten(&names, room - source_width.map_or(0, |it| it + SPACING));
         }
-        writeln!(out, "\n{}", printable(&self.title))?;
+        writeln!(out, "\n{}", painted(&printable(&self.title), paint::TITLE, has_colour))?;
         for (row, name) in rows().zip(names) {
+            let is_heading = std::ptr::eq(row, &heading);
             let cell = |&(column, width): &(usize, usize)| {
-                format!("{:>1$}", row.cells[column], width + SPACING)
+                let bar = (bar_width > 0 && self.columns[column] == "share").then(|| {
+                    let bar = format!(
+                        " {:BAR_WIDTH$}",
+                        paint::bar(row.percent.unwrap_or(0.0), BAR_WIDTH)
+                    );
+                    painted(&bar, paint::BAR, !is_heading)
+                });
+                format!("{:>1$}", row.cells[column], width + SPACING) + &bar.unwrap_or_default()
             };
             let mut cells: Vec<_> = columns.iter().map(cell).collect();
             if let Some(width) = source_width {
@@ -147,9 +177,9 @@ impl Table {
                 let at = columns.iter().take_while(|it| self.columns[it.0] != "kind").count();
                 cells.insert(at, format!("{:SPACING$}{:width$}", "", row.source_in(width)));
             }
-            out.write_all(cells.concat().as_bytes())?;
             let spacing = if name.is_empty() && self.is_plot { 0 } else { SPACING };
-            writeln!(out, "{:spacing$}{}{name}", "", row.indent())?;
+            let line = format!("{}{:spacing$}{}{name}", cells.concat(), "", row.indent());
+            writeln!(out, "{}", painted(&line, paint::HEADING, has_colour && is_heading))?;
         }
         match self.more {
             0 => Ok(()),

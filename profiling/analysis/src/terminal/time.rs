@@ -226,7 +226,8 @@ impl Report<'_> {
         }
         cells.push(kind.as_str().into());
         let location = self.locations.in_view(view, id);
-        Row::new(cells, location.name(kind, &self.summary.names[name])).at(location)
+        self.row_with_share(stats.seconds, cells, location.name(kind, &self.summary.names[name]))
+            .at(location)
     }
 
     fn spread(&self, spread: &Spread) -> [String; 4] {

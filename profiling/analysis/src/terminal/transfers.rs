@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, Row, Table};
+use super::{Report, Table};
 use crate::headline::mean_volume;
 use crate::sources::Location;
 use kp_profile::copy::{self, Volume, Volumes};
@@ -63,7 +63,7 @@ impl Report<'_> {
                 mean_volume(self.summary, volume).unwrap_or("-".into()),
                 rate.map_or("-".into(), |rate| format!("{}/s", size(rate))),
             ];
-            Row::new(cells, name).at(location)
+            self.row_with_share(stats.seconds, cells, name).at(location)
         })
     }
 }
