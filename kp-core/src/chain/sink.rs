@@ -25,6 +25,8 @@ pub const ALL_STAGES: u8 = u8::MAX;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Any,
+    /// A recorder alone.
+    Views,
     /// One tool of ours, and no recorder of spans.
     OneTool,
     /// One gate, and behind it a recorder alone.
@@ -48,6 +50,8 @@ pub struct End {
 pub trait Sink: Send + 'static {
     /// What the stack keeps for each span.
     type Open: Copy + Send;
+    /// Spares any other sink a copy of the path for [`Shape::Views`].
+    const IS_LONE: bool = false;
 
     /// `wants_fences` tells whether any tool does.
     fn admit(&mut self, kernel: &mut Kernel, wants_fences: bool, shape: Shape) -> Admission;
@@ -69,10 +73,7 @@ pub trait Sink: Send + 'static {
     fn locate(&self, origin: &mut Origin, reach: u8);
 
     /// The best that this chain allows.
-    #[inline(always)]
-    fn shape(&self) -> Shape {
-        Shape::Any
-    }
+    fn shape(&self) -> Shape;
     fn event(&mut self, _event: &Event) {}
     fn section(&mut self, _action: SectionAction, _state: &SectionState) {}
 }
@@ -109,7 +110,7 @@ impl Lone {
             if let Some(watch) = &mut self.watch {
                 watch.before_end(node, now);
             }
-            entered.stop(|| now, end.sampled);
+            entered.stop(end.kind, || now, end.sampled);
         }
         if end.leaves {
             self.recorder.leave(entered);
@@ -125,6 +126,12 @@ impl Lone {
 
 impl Sink for Lone {
     type Open = Entered;
+    const IS_LONE: bool = true;
+
+    #[inline(always)]
+    fn shape(&self) -> Shape {
+        Shape::Views
+    }
 
     #[inline(always)]
     fn admit(&mut self, _: &mut Kernel, needs_fence: bool, _: Shape) -> Admission {
@@ -134,13 +141,14 @@ impl Sink for Lone {
     #[inline(always)]
     fn begin(&mut self, begin: Begin, depth: usize, _: u8, _: Shape) -> Entered {
         let entered = self.enter(begin, depth);
-        entered.start(|| self.clock.now());
+        entered.start(begin.kind(), || self.clock.now());
         entered
     }
 
     #[inline(always)]
     fn end(&mut self, entered: Entered, end: End) {
-        Lone::end(self, entered, end);
+        // Only a gate marks samples.
+        Lone::end(self, entered, End { sampled: false, ..end });
     }
 
     fn nodes(&self, entered: Entered, _: usize, _: u8) -> Vec<&'static Node> {

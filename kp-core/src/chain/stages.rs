@@ -198,7 +198,9 @@ impl Stages {
     #[inline(always)]
     fn parts(&mut self, shape: Shape) -> (&mut [Member], usize, &mut [Stage]) {
         match shape {
-            Shape::Any => (&mut self.members, self.gates, &mut self.stages[..self.with_spans]),
+            Shape::Any | Shape::Views => {
+                (&mut self.members, self.gates, &mut self.stages[..self.with_spans])
+            }
             Shape::OneTool => (&mut self.members[..1], 0, &mut []),
             Shape::GatedViews => (&mut self.members[..1], 1, &mut self.stages[..1]),
         }
@@ -312,7 +314,7 @@ impl Sink for Stages {
             if let Some(node) = entered.node.filter(|_| stage.has_writers(shape)) {
                 stage.tell_writers(members, kind, node, |place| Event::Enter(kind, place));
             }
-            entered.start(|| stage.lone.clock.now());
+            entered.start(kind, || stage.lone.clock.now());
         }
         self.delivered(shape);
     }

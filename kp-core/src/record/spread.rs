@@ -127,18 +127,18 @@ fn is_inside_loop(node: &Node) -> bool {
 impl Spread {
     /// For a call of `node` that has just ended, and is in its timing.
     #[inline(always)]
-    pub fn add(&self, node: &Node, begin: u64, ticks: u64) {
-        let Some(later) = self.later.get() else { return self.add_early(node, begin, ticks) };
+    pub fn add(&self, node: &Node, end: u64, ticks: u64) {
+        let Some(later) = self.later.get() else { return self.add_early(node, end, ticks) };
         later.lengths.add(ticks);
         if self.is_paced.load(Relaxed) {
-            self.add_period(node, later, begin);
+            self.add_period(node, later, end - ticks);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn add_early(&self, node: &Node, begin: u64, ticks: u64) {
-        let calls = self.first_calls.load(Relaxed);
+    fn add_early(&self, node: &Node, end: u64, ticks: u64) {
+        let (calls, begin) = (self.first_calls.load(Relaxed), end - ticks);
         if calls == 0 {
             self.first_begin.store(begin, Relaxed);
         }

@@ -47,12 +47,12 @@ impl ThreadRecorder {
             Kind::Fence => Begin::Fence { label, device, is_inner: false },
             _ => Begin::Kernel(&kernel),
         });
-        entered.start(|| ticks);
+        entered.start(kind, || ticks);
         entered
     }
 
     pub(super) fn close(&mut self, entered: Entered, ticks: u64) {
-        entered.stop(|| ticks, false);
+        entered.stop(entered.node.map_or(Kind::For, |node| node.kind.unfolded()), || ticks, false);
         self.leave(entered);
     }
 
@@ -140,7 +140,7 @@ fn each_tool_gets_only_what_it_asked_for_from_the_shared_tree() {
     let (source, mut thread) = start();
     let (destination, from) = (view(c"to", 64, 800), view(c"from", 1024, 800));
     let copy = thread.enter(Begin::Copy(&DeepCopy { destination, source: from }));
-    copy.start(|| 1);
+    copy.start(Kind::Copy, || 1);
     thread.kernel(c"k", 2, 4);
     thread.close(copy, 6);
     thread.change_memory(&destination, false);
@@ -163,7 +163,7 @@ fn skipped_calls_are_estimated_from_the_samples_and_not_from_warm_up() {
     (0..3).for_each(|_| _ = thread.count(Kind::For, c"k".into()));
     assert_eq!(outline(&source.profile(at(200))), ["k 5 140"]);
     let sample = thread.open(Kind::For, c"k", 200);
-    sample.stop(|| 202, true);
+    sample.stop(Kind::For, || 202, true);
     assert_eq!(outline(&source.profile(at(300))), ["k 6 118"]);
 }
 

@@ -56,27 +56,29 @@ pub struct Entered {
 
 impl Entered {
     #[inline(always)]
-    pub fn start(self, now: impl FnOnce() -> u64) {
+    pub fn start(self, kind: Kind, now: impl FnOnce() -> u64) {
         if let Some(node) = self.node {
             let now = now();
             node.timing.start(now);
-            self.fold(node).inspect(|fold| fold.timing.start(now));
+            self.fold(kind, node).inspect(|fold| fold.timing.start(now));
         }
     }
 
     #[inline(always)]
-    pub fn stop(self, now: impl FnOnce() -> u64, sampled: bool) {
+    pub fn stop(self, kind: Kind, now: impl FnOnce() -> u64, sampled: bool) {
         if let Some(node) = self.node {
             let now = now();
             node.stop(now, sampled);
-            self.fold(node).inspect(|fold| fold.timing.stop_uncounted(now));
+            self.fold(kind, node).inspect(|fold| fold.timing.stop_uncounted(now));
         }
     }
 
-    /// The fold that this span is the outermost one in.
+    /// The fold that this span is the outermost one in. `kind` is a constant, which spares all
+    /// but regions the test.
     #[inline(always)]
-    fn fold(self, node: &Node) -> Option<&'static Node> {
-        let parent = if node.kind == Kind::Folded { node.parent } else { None };
+    fn fold(self, kind: Kind, node: &Node) -> Option<&'static Node> {
+        let parent =
+            if kind == Kind::Region && node.kind == Kind::Folded { node.parent } else { None };
         parent.filter(|&parent| !std::ptr::eq(parent, self.outer))
     }
 }
@@ -175,12 +177,12 @@ impl ThreadRecorder {
     pub fn refile(&mut self, old: Entered) -> Entered {
         let Some(node) = old.node else { return self.pass() };
         let started = node.timing.started();
-        old.start(|| 0);
+        old.start(Kind::Region, || 0);
         // The call that has led here is not the region's.
         let callers = self.callers.take();
         let new = self.enter(Begin::Region(Label::lasting(node.label)));
         self.callers = callers;
-        new.start(|| started);
+        new.start(Kind::Region, || started);
         new
     }
 

@@ -68,14 +68,14 @@ impl Node {
     #[inline(always)]
     pub fn stop(&self, now: u64, sampled: bool) {
         let ticks = self.timing.stop(now, sampled);
-        self.spread.add(self, now - ticks, ticks);
+        self.spread.add(self, now, ticks);
     }
 
     /// Adds a call that was never its open one.
     pub fn add_call(&self, begin: u64, end: u64) {
         let ticks = end.saturating_sub(begin);
         self.timing.add_call(ticks, false);
-        self.spread.add(self, begin, ticks);
+        self.spread.add(self, end, ticks);
     }
 
     pub fn source(&self) -> Option<Source> {

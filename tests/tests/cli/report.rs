@@ -184,3 +184,22 @@ fn a_label_stays_on_its_line_and_cannot_drive_the_terminal() {
         assert_has(&text, "evil\\n\\u{1b}[2J\\u{202e}");
     }
 }
+
+#[test]
+fn the_overview_starts_with_findings_fits_a_screen_and_has_colour_only_on_a_terminal() {
+    let output = Tool::none().run(kp_run("-o .", Exec::dem(2000, 120)));
+    let titles: Vec<_> = output.stdout.split("\n\n").filter_map(|it| it.lines().next()).collect();
+    let place = |title| titles.iter().position(|it| *it == title).expect(title);
+    assert!(
+        place("Findings") < place("Kernels") && output.stdout.lines().count() <= 54,
+        "{output}"
+    );
+    assert_lacks(&output.stdout, "\x1b");
+    let on_terminal = |settings: &str| {
+        let line = format!("TERM=xterm {settings} script -qec 'kp report . --width 100' /dev/null");
+        Tool::none().dir(output.dir()).run(shell(&line)).stdout
+    };
+    let coloured = on_terminal("NO_COLOR=");
+    assert!(coloured.contains("\x1b[1mKernels\x1b[0m") && coloured.contains('█'), "{coloured}");
+    assert_lacks(&on_terminal("NO_COLOR=1"), "\x1b");
+}

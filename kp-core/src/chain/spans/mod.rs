@@ -158,9 +158,10 @@ impl<S: Sink> Spans<S> {
     #[inline(always)]
     fn in_shape<R>(&mut self, shape: Shape, body: impl FnOnce(&mut Self, Shape) -> R) -> R {
         match shape {
+            Shape::Views if S::IS_LONE => body(self, Shape::Views),
             Shape::OneTool => body(self, Shape::OneTool),
             Shape::GatedViews => body(self, Shape::GatedViews),
-            Shape::Any => body(self, Shape::Any),
+            Shape::Any | Shape::Views => body(self, Shape::Any),
         }
     }
 
