@@ -25,7 +25,7 @@ struct Run {
 impl Run {
     fn new() -> Run {
         let (source, thread) = start();
-        Run { source, thread, now: 1, mark_due: 0 }
+        Run { source: Source { has_history: true, ..source }, thread, now: 1, mark_due: 0 }
     }
 
     fn pass(&mut self, ticks: u64) {
@@ -182,7 +182,7 @@ fn steady_steps_are_told_and_get_no_finding() {
 }
 
 #[test]
-fn with_no_region_a_step_is_what_most_of_the_time_goes_with() {
+fn with_no_region_the_steps_are_what_the_calls_are_multiples_of() {
     let mut run = Run::new();
     (0..40).for_each(|_| run.kernel(c"read", MS));
     run.kernel(c"force", 5 * MS);
@@ -190,15 +190,30 @@ fn with_no_region_a_step_is_what_most_of_the_time_goes_with() {
         run.kernel(c"move", MS);
         (0..6).for_each(|_| run.kernel(c"pack", MS / 10));
         (step % 20 == 0).then(|| run.kernel(c"neighbours", 4 * MS));
+        (step % 20 != 0).then(|| run.kernel(c"halo", 20 * MS / 19));
         run.kernel(c"force", 5 * MS);
         run.kernel(c"finish", MS);
     }
     let text = sentence(&run.summary()).unwrap();
     assert!(
-        text.starts_with("Steps: 300 calls of \"move\", 7.80 ms a step")
+        text.starts_with("Steps: 300 calls of \"move\", 8.80 ms a step")
             && text.ends_with("after 45.0 ms of start-up."),
         "{text}"
     );
+}
+
+#[test]
+fn a_kernel_that_runs_many_times_in_each_step_does_not_mark_them() {
+    for joins in [0, 9] {
+        let mut run = Run::new();
+        for _ in 0..40 {
+            (0..14).for_each(|_| run.kernel(c"rotate", MS));
+            (0..joins).for_each(|_| run.kernel(c"join", MS / 4));
+            run.kernel(c"measure", MS / 10);
+            run.pass(if joins == 0 { 100 * MS } else { 0 });
+        }
+        assert!(sentence(&run.summary()).unwrap().starts_with("Steps: 40 calls of \"measure\""));
+    }
 }
 
 #[test]

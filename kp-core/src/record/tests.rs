@@ -21,7 +21,7 @@ pub(super) fn start() -> (Source, ThreadRecorder) {
         recording: ALL,
         columns: &[],
         has_device_times: false,
-        has_history: true,
+        has_history: false,
     };
     (source, new_thread(source))
 }

@@ -24,7 +24,7 @@ use crate::output::to_stdout;
   kp report profiles --view top-down,bottom-up --filter solve
   kp report profiles --view memory
   kp report profiles --view steps
-  kp report profiles --from step:10
+  kp report profiles --to 90%
   kp report profiles --classic
   kp report profiles --html report.html
   kp report repeats --run latest")]

@@ -2,15 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use kp_profile::NodeId;
 use kp_profile::history::Pace;
 use kp_profile::source::unmarked;
+use kp_profile::{Kind, NodeId};
 
 use super::Past;
 use crate::labels;
 
 /// A loop over less of the run than this is taken for part of the set-up.
 const MIN_SHARE_OF_RUN: f64 = 0.2;
+
+/// Places with one number of calls.
+#[derive(Default)]
+struct Group {
+    places: Vec<NodeId>,
+    /// Without MPI calls, whose time says little of the program's own work.
+    seconds: f64,
+}
 
 impl Past<'_> {
     /// Of several places with this name, the one with the most calls.
@@ -29,11 +37,48 @@ impl Past<'_> {
     }
 
     /// The outermost places that repeat need not do so equally often: some run several times in a
-    /// step, and some only now and then. A step is what most of their time goes with.
+    /// step, and some only now and then. The number of steps is the highest one that their calls are
+    /// multiples of.
     pub(super) fn likely_marker(&self) -> Option<NodeId> {
-        let run_seconds = *self.history.marks.last()?;
-        let mut in_loop = vec![false; self.tree.slots()];
-        let mut by_calls = BTreeMap::<u64, Vec<NodeId>>::new();
+        let groups = self.outermost_repeating();
+        let all: f64 = groups.values().map(|group| group.seconds).sum();
+        let fits = |&steps: &u64| {
+            let (mut fitting, mut against) = (0.0, 0.0);
+            for (&calls, group) in &groups {
+                if is_multiple(calls, steps) {
+                    fitting += group.seconds;
+                } else if !runs_in_some_steps(calls, steps) {
+                    against += group.seconds;
+                }
+            }
+            fitting >= all / 3.0 && fitting >= 9.0 * against
+        };
+        let marker = |steps: u64| {
+            // One that has a call more has had it in the set-up.
+            let alike = groups.range(steps - leeway(steps)..=steps);
+            let (_, group) = alike.rev().max_by_key(|(_, group)| group.places.len())?;
+            group
+                .places
+                .iter()
+                .copied()
+                .min_by(|&a, &b| self.span_of(a).0.total_cmp(&self.span_of(b).0))
+        };
+        let markers: Vec<_> =
+            groups.keys().rev().copied().filter(fits).filter_map(marker).collect();
+        markers.iter().copied().find(|&id| self.is_regular(id)).or(markers.first().copied())
+    }
+
+    /// By their number of calls.
+    fn outermost_repeating(&self) -> BTreeMap<u64, Group> {
+        let seconds = |id| self.seconds(id, self.course(id).total());
+        let mut in_mpi = vec![0.0; self.tree.slots()];
+        for (id, node) in self.tree.iter().rev() {
+            in_mpi[node.parent.index()] +=
+                if node.kind == Kind::Mpi { seconds(id) } else { in_mpi[id.index()] };
+        }
+        let run_seconds = self.history.marks[self.history.marks.len() - 1];
+        let (mut in_loop, mut groups) =
+            (vec![false; self.tree.slots()], BTreeMap::<_, Group>::new());
         for (id, node) in self.tree.iter() {
             let (calls, is_inner) = (self.course(id).total().calls, in_loop[node.parent.index()]);
             in_loop[id.index()] = is_inner || calls >= Pace::REPEATS;
@@ -44,21 +89,19 @@ impl Past<'_> {
                 && !labels::is_from_kokkos(&self.names[node.name])
                 && end - begin >= MIN_SHARE_OF_RUN * run_seconds
             {
-                by_calls.entry(calls).or_default().push(id);
+                let group = groups.entry(calls).or_default();
+                group.places.push(id);
+                group.seconds += (seconds(id) - in_mpi[id.index()]).max(0.0);
             }
         }
-        let alike = |calls: u64| {
-            by_calls.range(calls - leeway(calls)..=calls.saturating_add(leeway(calls)))
-        };
-        let seconds = |id: &NodeId| self.seconds(*id, self.course(*id).total());
-        let weight = |calls: u64| alike(calls).flat_map(|(_, ids)| ids).map(seconds).sum::<f64>();
-        let (_, calls) = by_calls
-            .keys()
-            .map(|&calls| (weight(calls), calls))
-            .max_by(|a, b| a.0.total_cmp(&b.0))?;
-        // One that has a call more has had it in the set-up.
-        let (_, places) = alike(calls).rev().max_by_key(|(_, places)| places.len())?;
-        places.iter().copied().min_by(|&a, &b| self.span_of(a).0.total_cmp(&self.span_of(b).0))
+        groups
+    }
+
+    /// Whether its calls do not come in bursts, as those of an inner loop with no region do.
+    fn is_regular(&self, id: NodeId) -> bool {
+        let (course, (begin, end)) = (self.course(id), self.span_of(id));
+        let median = course.pace.as_ref().and_then(|pace| pace.quantile(0.5));
+        median.is_some_and(|median| 4.0 * median * course.total().calls as f64 >= end - begin)
     }
 
     /// From its first begin to its last end. Without a pace, from mark to mark.
@@ -83,7 +126,18 @@ impl Past<'_> {
     }
 }
 
-/// How many calls more or less still go with the same loop.
-fn leeway(calls: u64) -> u64 {
-    (calls / 16).clamp(1, 3)
+/// How many calls before or after the loop a place may have, for each in a step.
+fn leeway(steps: u64) -> u64 {
+    (steps / 8).min(3)
+}
+
+fn is_multiple(calls: u64, steps: u64) -> bool {
+    let times = (calls.saturating_add(steps / 2) / steps).max(1);
+    calls.abs_diff(times.saturating_mul(steps))
+        <= (leeway(steps).saturating_mul(times)).min(steps / 8)
+}
+
+/// In few, as output does, or in all but those few.
+fn runs_in_some_steps(calls: u64, steps: u64) -> bool {
+    calls <= steps / 8 || (steps - steps / 8..steps).contains(&calls)
 }

@@ -188,8 +188,8 @@ pub fn why_none(summary: &Summary) -> String {
         Some(_) if Past::of(summary).is_none() => kp_profile::history::DAMAGED.into(),
         Some(lead) if lead.window.is_some() => "No step begins in this window.".into(),
         Some(_) => format!(
-            "No steps were found: no region or kernel runs {} times or more over a fifth of the run. \
-             Name one with --step.",
+            "No steps were found: no region or kernel repeats {} times or more, over a fifth of the run, and in step \
+             with the others. Name one with --step.",
             Pace::REPEATS
         ),
     }
