@@ -111,7 +111,7 @@ pub struct Flame {
 
 /// Parent, kind, name, then calls and seconds; in a comparison also the old side's, and whether the
 /// name has no change; then its source and further figures.
-pub type Frame = (u32, Kind, NameId, [f32; 2], [f32; 2], bool, NameId, Vec<Option<f32>>);
+pub type Frame = (u32, Kind, NameId, [f64; 2], [f64; 2], bool, NameId, Vec<Option<f64>>);
 
 /// Tables of which one is shown at a time.
 #[derive(Serialize)]

@@ -35,12 +35,12 @@ impl Overlay {
         side: Side,
         summary: &Summary,
         names: &mut Names,
-        figures: impl Fn(NodeId) -> Vec<Option<f32>>,
+        figures: impl Fn(NodeId) -> Vec<Option<f64>>,
     ) {
         let add = |(_, _, _, new, old, ..): &mut Frame, calls: f64, seconds: f64| {
             let amount = if matches!(side, Side::New) { new } else { old };
-            amount[0] += summary.mean(calls) as f32;
-            amount[1] += summary.mean(seconds) as f32;
+            amount[0] += summary.mean(calls);
+            amount[1] += summary.mean(seconds);
         };
         add(&mut self.frames[0], summary.processes.into(), summary.whole_seconds());
         let locations = Locations::of(summary);
@@ -94,7 +94,7 @@ pub fn of_run(summary: &Summary, names: &mut Names) -> Flame {
         let counts = counters.iter().map(|it| summary.mean(view.tree.counter(it.name, id)));
         let of_calls = quantiles.iter().map(|&(_, fraction)| view.tree.call_quantile(id, fraction));
         let others = counts.chain(of_ranks.into_iter().flatten()).map(Some);
-        of_calls.chain(others).map(|figure| Some(figure? as f32)).collect()
+        of_calls.chain(others).collect()
     };
     let mut overlay = Overlay::new(names);
     overlay.add(Side::New, summary, names, figures);

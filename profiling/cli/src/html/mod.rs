@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use kp_analysis::diff::Diff;
 use kp_profile::Summary;
+use serde::Serialize;
 
 use self::data::Page;
 use crate::output::{say, shown, to_file, to_stdout};
@@ -65,9 +66,23 @@ fn save(path: &Path, page: &Page) -> Result<()> {
     Ok(())
 }
 
+/// JSON with numbers no longer than the page can show: they are most of a large page.
+struct ShortNumbers;
+
+impl serde_json::ser::Formatter for ShortNumbers {
+    fn write_f64<W: ?Sized + Write>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
+        match value.fract() == 0.0 || value.abs() >= 1e6 {
+            true => write!(out, "{}", value.round()),
+            false => self.write_f32(out, value as f32),
+        }
+    }
+}
+
 fn write(out: &mut impl Write, page: &Page) -> io::Result<()> {
+    let mut json = Vec::new();
+    page.serialize(&mut serde_json::Serializer::with_formatter(&mut json, ShortNumbers))?;
     // Only a `<` can end a script element or start a comment in it.
-    let data = serde_json::to_string(page)?.replace('<', "\\u003c");
+    let data = String::from_utf8_lossy(&json).replace('<', "\\u003c");
     let html = TEMPLATE.replace("{style}", STYLE).replace("{script}", SCRIPT);
     out.write_all(html.replace("{data}", &data).as_bytes())
 }
