@@ -69,7 +69,7 @@ fn the_plots_are_legible() {
 
 #[test]
 fn a_run_with_no_loop_says_so() {
-    let run = record(&Script::new().spin_kernel("once", 1000));
+    let run = record(Script::new().spin_kernel("once", 1000));
     let steps: [&[&str]; 2] = [&["texts", ".sentence"], &["texts", ".plot rect:not(.cursor)"]];
     let seen = use_page(Exec::kp(["report"]).arg(run.dir()), &steps);
     assert!(

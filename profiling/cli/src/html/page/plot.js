@@ -60,11 +60,13 @@ class PlotView {
 
   listen() {
     const { area, plot } = this;
-    area.addEventListener("pointermove", ({ clientX }) => {
+    const point = (/** @type {PointerEvent} */ { clientX }) => {
       const x = clientX - area.getBoundingClientRect().left;
       const distances = plot.points.map(({ span }) => Math.max(this.x(span[0]) - x, x - this.x(span[1])));
       this.choose(distances.indexOf(Math.min(...distances)));
-    });
+    };
+    area.addEventListener("pointermove", point);
+    area.addEventListener("pointerdown", point);
     area.addEventListener("focus", () => this.choose(this.chosen));
     area.addEventListener("keydown", (event) => {
       const last = plot.points.length - 1;
