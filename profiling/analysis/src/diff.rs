@@ -25,6 +25,9 @@ const T_99: [(u32, f64); 14] = [
     (60, 2.660),
 ];
 
+/// A few cache misses make this much, however steady the runs seem.
+const MIN_CHANGE_SECONDS: f64 = 1e-6;
+
 /// One quantity over the runs of one side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Sample {
@@ -78,7 +81,9 @@ impl Change {
             t * (variance * (1.0 / f64::from(old.runs) + 1.0 / f64::from(new.runs))).sqrt()
         });
         let verdict = match new.mean - old.mean {
-            growth if growth.abs() <= noise_seconds.unwrap_or(0.0) => Verdict::Same,
+            growth if growth.abs() <= noise_seconds.unwrap_or(0.0).max(MIN_CHANGE_SECONDS) => {
+                Verdict::Same
+            }
             growth if growth > 0.0 => Verdict::Slower,
             _ => Verdict::Faster,
         };

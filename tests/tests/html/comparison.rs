@@ -61,3 +61,15 @@ fn repeats_of_one_process_have_their_noise_and_no_ranks() {
     let notes = seen[2].to_string();
     assert!(notes.contains("peak of 1.00 MiB") && !notes.contains("rank"), "{notes}");
 }
+
+#[test]
+fn a_few_nanoseconds_are_no_change() {
+    let [old, new] = [20e-9, 10e-9].map(|seconds| {
+        let mut run = MadeUp::rank(0, 1.0);
+        run.add(NodeId::ROOT, Kind::For, "tiny", 1, seconds);
+        [run]
+    });
+    let steps: [&[&str]; 2] = [&["texts", "tbody .aside"], &["texts", ".tile:nth-child(3) > *"]];
+    let expected = json!([["unchanged"], ["Slower kernels", "0", "and 0 faster"]]);
+    assert_eq!(use_diff(&old, &new, &steps), expected);
+}
