@@ -120,7 +120,7 @@ impl Journal {
     ) -> io::Result<()> {
         let (changes, stamps) = self.collector.look(now);
         process.open = changes.open_spans();
-        let (host, history) = (changes.host(|id| id), changes.history());
+        let (host, history) = (changes.host(|id| id), changes.history(false));
         let first_name = self.names;
         let memory = changes.memory(first_name + changes.new_places().count() as u32);
         let labels = changes.new_places().map(|(_, node)| node.marked_label());

@@ -270,7 +270,7 @@ impl Source {
             merged.push(id);
         }
         *host = changes.host(|id| merged[id.index()]);
-        *history = changes.history().map(|it| it.renumbered(|id| merged[id.index()]));
+        *history = changes.history(true).map(|it| it.renumbered(|id| merged[id.index()]));
         if let (Some(ledger), Some(raw)) = (&changes.ledger, changes.memory(0)) {
             let shown = ledger.labels().map(|it| names.intern(&display_name(it.as_bytes())));
             *memory = raw.renumbered(&shown.collect::<Vec<_>>(), |id| merged[id.index()]);

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use kp_analysis::findings::{self, Topic};
 use kp_analysis::steps::window::{Choice, Edge};
 use kp_analysis::steps::{Past, Steps};
+use kp_analysis::terminal::{Options, Part, Report};
 use kp_formats::kprof;
 use kp_profile::{Kind, NodeId, Profile, Summary, Views};
 
@@ -339,4 +340,65 @@ fn a_damaged_history_costs_nothing_else() {
         assert!(sentence(&summary).is_none() || summary.notes == [kp_profile::history::DAMAGED]);
         assert_eq!(calls_and_seconds(&summary, "flux").0, 100);
     }
+}
+
+/// Changes bytes behind the checksum, and numbers beside it.
+fn mutated(file: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
+    use base64::prelude::*;
+    let mut json: serde_json::Value = serde_json::from_slice(file).unwrap();
+    let history = &mut json["history"];
+    let records = &mut history[["courses", "lengths"][usize::from(rng.u8(..4) == 0)]]["records"];
+    let deflated = BASE64_STANDARD.decode(records.as_str().unwrap()).unwrap();
+    let mut bytes = miniz_oxide::inflate::decompress_to_vec_zlib(&deflated).unwrap();
+    for _ in 0..rng.u8(..4) {
+        let at = rng.usize(..bytes.len());
+        match rng.u8(..3) {
+            0 => bytes[at] = rng.u8(..),
+            1 => bytes[at] = 0,
+            _ => {
+                _ = bytes.splice(
+                    at..=at,
+                    [0xfe, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, rng.u8(..2)],
+                )
+            }
+        }
+    }
+    *records = BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&bytes, 1)).into();
+    let lists = ["/marks", "/courses/places", "/memory/0/readings/9"];
+    let list = history.pointer_mut(lists[rng.usize(..3)]).unwrap().as_array_mut().unwrap();
+    let [at, other] = [(); 2].map(|()| rng.usize(..list.len()));
+    match rng.u8(..6) {
+        0 => list[at] = list[other].clone(),
+        1 => list[at] = u64::MAX.into(),
+        2 => list.fill(0.into()),
+        _ => {}
+    }
+    serde_json::to_vec(&json).unwrap()
+}
+
+#[test]
+fn no_history_that_opens_can_break_a_view() {
+    let rounds = std::env::var("KP_TEST_ROUNDS").map_or(500, |it| it.parse().unwrap());
+    let file = Run::of_steps(300, |run, step| {
+        run.kernel(c"search", step * MS / 40 + if step % 100 == 50 { 90 * MS } else { 0 });
+        run.thread.change_memory(&view(c"log", step as usize, MIB), false);
+    })
+    .file();
+    let (mut rng, mut with_steps) = (fastrand::Rng::with_seed(5), 0);
+    for _ in 0..rounds {
+        let Ok(profile) = kprof::read(&mutated(&file, &mut rng)) else { continue };
+        let mut edge = || {
+            [None, None, Some(Edge::Percent(rng.f64() * 100.0)), Some(Edge::Step(rng.u64(1..400)))]
+                [rng.usize(..4)]
+        };
+        let choice =
+            Choice { from: edge(), to: edge(), step_name: rng.bool().then(|| "search".into()) };
+        let Ok(profile) = choice.apply(profile) else { continue };
+        let mut summary = Summary::new(profile, Views::FLAT);
+        let _ = choice.conclude(&mut summary);
+        let report = Report::new(&summary, Options::default());
+        report.write(&mut Vec::new(), &[Part::Overview, Part::Steps, Part::Flat]).unwrap();
+        with_steps += u32::from(sentence(&summary).is_some());
+    }
+    assert!(with_steps > rounds / 10, "{with_steps}");
 }

@@ -107,7 +107,7 @@ impl Mark {
 
 impl Changes<'_> {
     /// The whole of it, up to now.
-    pub fn history(&self) -> Option<History> {
+    pub fn history(&self, is_final: bool) -> Option<History> {
         let (Source { recorder, recording, has_device_times, has_history, .. }, now) =
             (self.source, self.now);
         (has_history && recording.time && recorder.places() <= MAX_PLACES).then_some(())?;
@@ -141,8 +141,8 @@ impl Changes<'_> {
         times.push(now.seconds);
         Some(History {
             marks: times,
-            courses: Packed::new(self.all_nodes().map(course)),
-            lengths: Packed::new(self.all_nodes().filter_map(lengths)),
+            courses: Packed::new(self.all_nodes().map(course), is_final),
+            lengths: Packed::new(self.all_nodes().filter_map(lengths), is_final),
             memory: levels(&marks, now, recording.allocations),
             device_busy_seconds: if has_device_times {
                 at_marks(&|it| it.device_busy_seconds)

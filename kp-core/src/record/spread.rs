@@ -60,13 +60,16 @@ impl Histogram {
         carries[bucket].fetch_add(1, Relaxed);
     }
 
-    fn read(&self) -> impl Iterator<Item = (usize, u64)> {
+    /// The buckets that lengths between these two can be in.
+    fn read(&self, least_ticks: u64, most_ticks: u64) -> impl Iterator<Item = (usize, u64)> {
         let carries = self.carries.get();
         let count = move |bucket: usize| {
             let carried = carries.map_or(0, |carries| carries[bucket].load(Relaxed));
             (bucket, u64::from(carried) << u16::BITS | u64::from(self.counts[bucket].load(Relaxed)))
         };
-        (0..BUCKETS).map(count).filter(|(_, count)| *count > 0)
+        (bucket(least_ticks)..BUCKETS.min(bucket(most_ticks) + 1))
+            .map(count)
+            .filter(|(_, count)| *count > 0)
     }
 }
 
@@ -178,12 +181,15 @@ impl Spread {
     /// `calls` counts those that a sampler skipped too. `None` if later calls had no room.
     pub fn lengths(&self, node: &Node, calls: u64, now: Moment) -> Option<Lengths> {
         let first = &self.first_buckets[..self.first_calls.load(Acquire).into()];
-        let later = self.later.get();
-        (later.is_some() || node.timing.calls() <= first.len() as u64).then_some(())?;
+        let (later, reading) = (self.later.get(), node.timing.read());
+        (later.is_some() || reading.calls <= first.len() as u64).then_some(())?;
         let first = first.iter().map(|bucket| (bucket.load(Relaxed).into(), 1));
         Some(in_seconds(
             calls,
-            later.into_iter().flat_map(|it| it.lengths.read()).chain(first),
+            later
+                .into_iter()
+                .flat_map(|it| it.lengths.read(reading.ticks.min, reading.max))
+                .chain(first),
             now,
         ))
     }
@@ -206,7 +212,7 @@ impl Spread {
                 .collect(),
             stride,
             last_end: now.seconds_at(node.timing.last_edge().0),
-            periods: in_seconds(0, pace.periods.read(), now),
+            periods: in_seconds(0, pace.periods.read(0, pace.slowest_ticks.load(Relaxed)), now),
             slowest: pace.slowest.load(Relaxed),
             slowest_seconds: pace.slowest_ticks.load(Relaxed) as f64 * now.seconds_per_tick,
         })

@@ -46,8 +46,10 @@ impl Lengths {
             self.first_bucket = first as u16;
         }
         let lower = usize::from(self.first_bucket).saturating_sub(first);
-        self.counts.splice(..0, std::iter::repeat_n(0, lower));
-        self.first_bucket -= lower as u16;
+        if lower > 0 {
+            self.counts.splice(..0, std::iter::repeat_n(0, lower));
+            self.first_bucket -= lower as u16;
+        }
         let start = first - usize::from(self.first_bucket);
         self.counts.resize(self.counts.len().max(start + counts.len()), 0);
         for (ours, theirs) in self.counts[start..].iter_mut().zip(counts) {

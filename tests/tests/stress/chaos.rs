@@ -60,7 +60,7 @@ impl Chaos {
 
     fn step(&mut self, s: Script) -> Script {
         let s = s.device(self.pick(&DEVICES));
-        match self.rng.u8(..24) {
+        match self.rng.u8(..25) {
             0..4 => s.launch(self.kind(), self.label(), |s| s),
             4 => s.launch(self.kind(), self.label(), |s| self.steps(s, 3)),
             5 => s.begin(&self.handle(), self.kind(), self.label()),
@@ -77,6 +77,11 @@ impl Chaos {
             20 => s.stop_section(&self.handle()),
             21 => s.destroy_section(&self.handle()),
             22 => s.event(self.label()).metadata(self.label(), self.label()),
+            23 => s.catching(|s| {
+                s.region(self.label(), |s| {
+                    s.launch(self.kind(), self.label(), |s| self.steps(s, 2).throw())
+                })
+            }),
             _ => s.dual_view_sync(&self.view(), true).dual_view_modify(&self.view(), false),
         }
     }

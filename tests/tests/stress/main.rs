@@ -96,6 +96,19 @@ fn finalize_init_fork_and_exit_are_safe_among_busy_threads() {
 }
 
 #[test]
+fn a_program_may_unload_any_chain_with_or_without_finalize() {
+    for seed in seeds(0..20) {
+        let mut chaos = Chaos::new(seed);
+        let script = chaos.on_threads(Script::new().check_state(), 60);
+        let script = if seed % 2 == 0 { script.finalize() } else { script };
+        let script = script.unload().thread(|s| s.sleep(20_000)).fork(|s| s).join();
+        let output = random_chain(seed).try_run(script.exit(0));
+        assert_unharmed(&output, seed);
+        assert_eq!(kernel_calls(&output.recorded(STACK)), chaos.kernels, "seed {seed}\n{output}");
+    }
+}
+
+#[test]
 fn threads_that_come_and_go_and_children_do_no_harm_while_samples_are_taken() {
     for seed in seeds(0..6) {
         let mut chaos = Chaos::new(seed);

@@ -10,8 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::NodeId;
 
-/// Higher levels take twice the time for a few per cent.
-const DEFLATE_LEVEL: u8 = 3;
 /// Several times what a recorder can write.
 const MAX_BYTES: usize = 1 << 28;
 
@@ -26,14 +24,17 @@ pub struct Packed<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Packed<T> {
-    pub fn new(records: impl IntoIterator<Item = (NodeId, T)>) -> Packed<T> {
+    /// A snapshot's is packed several times as fast as a final one, and less tightly.
+    pub fn new(records: impl IntoIterator<Item = (NodeId, T)>, is_final: bool) -> Packed<T> {
         let (mut places, mut bytes) = (Vec::new(), Vec::new());
         for (place, record) in records {
             places.push(place);
             bytes = postcard::to_extend(&record, bytes).unwrap_or_default();
         }
-        let records =
-            STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&bytes, DEFLATE_LEVEL));
+        let records = STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(
+            &bytes,
+            if is_final { 6 } else { 1 },
+        ));
         Packed { places, records, record: PhantomData }
     }
 
