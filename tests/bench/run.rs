@@ -90,6 +90,7 @@ enum Libraries {
     None,
     Named(Build, String),
     Source(CSource),
+    Caliper,
 }
 
 #[derive(Clone)]
@@ -155,6 +156,10 @@ impl Run {
         Self { libraries: Libraries::Source(source), ..self.clone() }
     }
 
+    pub fn with_caliper(&self) -> Self {
+        Self { libraries: Libraries::Caliper, setting: NO_SETTING, ..self.clone() }
+    }
+
     pub fn without_tool(&self) -> Self {
         Self { libraries: Libraries::None, ..self.clone() }
     }
@@ -169,6 +174,7 @@ impl Run {
     fn tool(&self, options: &Options) -> Result<Tool, Failure> {
         let paths: Vec<PathBuf> = match &self.libraries {
             Libraries::None => return Ok(Tool::none()),
+            Libraries::Caliper => return caliper(),
             Libraries::Source(source) => vec![source.clone().library("libyardstick.so")],
             Libraries::Named(build, list) => list
                 .split(';')
@@ -191,6 +197,12 @@ impl Run {
             self.threads.to_string(),
         ])
     }
+}
+
+/// `KP_TEST_CALIPER` is the path of a `libcaliper.so` that was built for Open MPI.
+pub fn caliper() -> Result<Tool, Failure> {
+    let library = std::env::var("KP_TEST_CALIPER").map_err(|_| Failure::NotBuilt)?;
+    Ok(Tool::new(library).env("CALI_CONFIG", "runtime-report,profile.mpi,profile.kokkos"))
 }
 
 pub fn floor_source() -> CSource {

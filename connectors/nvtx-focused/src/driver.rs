@@ -2,11 +2,12 @@
 //! CUDA runtime; this library never loads it.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use kp_core::Library;
+use kp_core::os::loader_counts;
 
 const START: &str = "cuProfilerStart";
 
@@ -84,7 +85,7 @@ pub struct Search {
 
 impl Search {
     pub fn start() -> Search {
-        let loads = library_loads().into();
+        let loads = loader_counts().loads.into();
         let driver = Library::loaded_with(START).and_then(Driver::bind);
         Search { found: driver.map_or_else(OnceLock::new, OnceLock::from), loads }
     }
@@ -97,7 +98,7 @@ impl Search {
     /// Asking the loader for a name that it lacks searches the disk, so this asks only after a load.
     #[inline(never)]
     pub fn look_again(&self) {
-        let loads = library_loads();
+        let loads = loader_counts().loads;
         if self.loads.load(Ordering::Acquire) != loads {
             if let Some(driver) = Library::already_open("libcuda.so.1").and_then(Driver::bind) {
                 let _ = self.found.set(driver);
@@ -105,21 +106,4 @@ impl Search {
             self.loads.store(loads, Ordering::Release);
         }
     }
-}
-
-fn library_loads() -> u64 {
-    unsafe extern "C" fn read(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        loads: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid entry, and `loads` is the number below.
-        unsafe { *loads.cast::<u64>() = (*info).dlpi_adds };
-        // Every entry holds the same count, so stop at the first.
-        1
-    }
-    let mut loads = 0u64;
-    // SAFETY: the callback matches the pointer that it is given.
-    unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut loads).cast()) };
-    loads
 }

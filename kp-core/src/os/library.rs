@@ -115,6 +115,32 @@ fn is_cut_off(name: &OsStr) -> bool {
     check() == Some(true)
 }
 
+/// How often a library has come to the process, and how often one has left.
+#[derive(Default)]
+pub struct LoaderCounts {
+    pub loads: u64,
+    pub unloads: u64,
+}
+
+pub fn loader_counts() -> LoaderCounts {
+    unsafe extern "C" fn first(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        counts: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid entry, and `counts` is the one below.
+        unsafe {
+            *counts.cast() = LoaderCounts { loads: (*info).dlpi_adds, unloads: (*info).dlpi_subs }
+        };
+        // Every entry holds the same counts.
+        1
+    }
+    let mut counts = LoaderCounts::default();
+    // SAFETY: the callback matches the pointer that it is given.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut counts).cast()) };
+    counts
+}
+
 /// Visits the program, and each library that it has loaded. Meanwhile none comes or goes.
 pub fn each_loaded(mut visit: &mut dyn FnMut(&libc::dl_phdr_info)) {
     unsafe extern "C" fn call(

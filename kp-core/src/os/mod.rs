@@ -27,7 +27,9 @@ pub use file::OwnFile;
 pub use floats::with_default_floats;
 pub use guard::{Errno, catch, is_forked_child, uncancelled};
 pub use heap::may_grow;
-pub use library::{Library, each_loaded, path_of, pin_this_library, this_library_path};
+pub use library::{
+    Library, each_loaded, loader_counts, path_of, pin_this_library, this_library_path,
+};
 pub use signals::without_write_signals;
 pub use threads::this_thread;
 pub use unwind::build_id;

@@ -45,19 +45,6 @@ pub fn backtrace(frames: &mut [Frame]) -> &[Frame] {
     &frames[..frames.len() - unused]
 }
 
-/// How often a library has been unloaded. Another may have come to its addresses since.
-pub fn unloads() -> u64 {
-    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, count: Context) -> c_int {
-        // SAFETY: the loader passes a valid entry, and `count` is the one below.
-        unsafe { *count.cast() = (*info).dlpi_subs };
-        1
-    }
-    let mut count = 0u64;
-    // SAFETY: the callback matches the pointer that it is given.
-    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
-    count
-}
-
 /// A module's code in this process.
 pub struct Code {
     pub addresses: Range<usize>,

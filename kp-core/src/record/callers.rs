@@ -118,8 +118,9 @@ impl Callers {
             .1
     }
 
+    /// Another library may have come to the addresses of one that has left.
     fn forget_unloaded(&mut self) {
-        let unloads = unwind::unloads();
+        let unloads = crate::os::loader_counts().unloads;
         if std::mem::replace(&mut self.unloads, unloads) != unloads {
             (self.recent, self.code) = Default::default();
         }

@@ -8,10 +8,11 @@ use std::time::Instant;
 
 use kp_formats::kprof;
 use kp_formats::upstream::dat;
-use kp_profile::{Kind, NodeId, Summary, Views};
+use kp_profile::{Kind, NodeId, Profile, Summary, Views};
 use kp_tests::{Exec, MadeUp, Tool};
 use tempfile::TempDir;
 
+use super::host::demo_profile;
 use crate::Options;
 use crate::probe::{Build, Failure, Probe, finish};
 use crate::row::Row;
@@ -39,23 +40,35 @@ struct Input {
     folder: Rc<OnceCell<TempDir>>,
     /// The number of files, and of nodes in each.
     size: fn(&Options) -> (u64, u64),
-    is_binary: bool,
+    content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    TimerFiles,
+    Profiles,
+    /// Each rank has a real profile, with its history and host samples.
+    Demo,
 }
 
 impl Input {
     fn timer_files(size: fn(&Options) -> (u64, u64)) -> Input {
-        Input { folder: Rc::default(), size, is_binary: true }
+        Input { folder: Rc::default(), size, content: Content::TimerFiles }
     }
 
     fn profiles(size: fn(&Options) -> (u64, u64)) -> Input {
-        Input { is_binary: false, ..Input::timer_files(size) }
+        Input { content: Content::Profiles, ..Input::timer_files(size) }
     }
 
     fn folder(&self, options: &Options) -> PathBuf {
         let write = || {
             let (folder, (files, nodes)) = (TempDir::new().unwrap(), (self.size)(options));
+            let demo = || kprof::read(&demo_profile(options).expect("the demo's profile")).unwrap();
+            let demo = (self.content == Content::Demo).then(demo);
             for (rank, run) in (0..files).map(|rank| (rank, made_up(rank, nodes))) {
-                if self.is_binary {
+                if let Some(demo) = &demo {
+                    MadeUp(Profile { process: run.0.process, ..demo.clone() }).write(folder.path());
+                } else if self.content == Content::TimerFiles {
                     let mut bytes = Vec::new();
                     dat::write(&mut bytes, &Summary::new(run.0, Views::FLAT)).unwrap();
                     fs::write(folder.path().join(format!("node-{rank}.dat")), bytes).unwrap();
@@ -107,6 +120,21 @@ impl Input {
 
 type Sampler = dyn Fn(&Options) -> Result<f64, Failure>;
 
+fn report_row(name: &str, job: Input) -> Row {
+    let parsed = job.clone();
+    let report = move |options: &Options| {
+        Ok(finish(Tool::none(), job.report(options)?, options)?.elapsed.as_secs_f64())
+    };
+    let parse = move |options: &Options| {
+        let (files, start) = (parsed.files(options), Instant::now());
+        for file in files {
+            kprof::read(&fs::read(file).unwrap()).map_err(Failure::Broke)?;
+        }
+        Ok(start.elapsed().as_secs_f64())
+    };
+    Row::new(name, "s", report).per("x parse", parse).must(0.7)
+}
+
 pub fn rows() -> Vec<Row> {
     let files = Input::timer_files(|options| (options.scaled(2_000), 240));
     let cat = files.time(|_| Ok(Exec::new("sh").args(["-c", "exec cat \"$@\" >/dev/null", "cat"])));
@@ -115,16 +143,9 @@ pub fn rows() -> Vec<Row> {
 
     let job = Input::profiles(|options| (options.scaled(RANKS), 300));
     let small_job = Input::profiles(|options| (options.scaled(RANKS / 10), 300));
-    let (reported, parsed) = (job.clone(), job.clone());
-    let report = move |options: &Options| {
-        Ok(finish(Tool::none(), reported.report(options)?, options)?.elapsed.as_secs_f64())
-    };
-    let parse = move |options: &Options| {
-        let (files, start) = (parsed.files(options), Instant::now());
-        for file in files {
-            kprof::read(&fs::read(file).unwrap()).map_err(Failure::Broke)?;
-        }
-        Ok(start.elapsed().as_secs_f64())
+    let demo_job = Input {
+        content: Content::Demo,
+        ..Input::profiles(|options| (options.scaled(RANKS / 10), 0))
     };
     vec![
         Row::new("kp_reader files", "s", files.reader(Build::Ours))
@@ -134,7 +155,8 @@ pub fn rows() -> Vec<Row> {
         Row::new("kp_reader labels", "s", many_labels.reader(Build::Ours))
             .per("x tenth", few_labels.reader(Build::Ours))
             .must(12.0),
-        Row::new("kp report ranks", "s", report).per("x parse", parse).must(0.7),
+        report_row("kp report ranks", job.clone()),
+        report_row("kp report ranks of the demo", demo_job),
         Row::new("footprint kp report rank", "B", job.bytes_per_rank())
             .minus(small_job.bytes_per_rank())
             .at_most_rounds(1),

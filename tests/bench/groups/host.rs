@@ -5,7 +5,7 @@ use std::time::Duration;
 use kp_tests::{Exec, Tool};
 
 use crate::Options;
-use crate::probe::{Build, Failure, Sample, finish_within};
+use crate::probe::{Build, Failure, Sample, finish, finish_within};
 use crate::row::Row;
 use crate::run::Workload::App;
 use crate::run::{Metric, Run, Setting};
@@ -32,14 +32,30 @@ fn processor_seconds(under_kp: bool, options: &Options) -> Sample {
     sum.ok_or_else(|| Failure::Broke(output.to_string()))
 }
 
+/// The text of its `.kprof` file, as `kp run` leaves it.
+pub fn demo_profile(options: &Options) -> Result<Vec<u8>, Failure> {
+    let run = Exec::new(Build::Ours.find("kp", options)?).args(["run", "-o", ".", "--"]);
+    let output = finish(Tool::none(), run.then(Exec::dem(2000, 200)), options)?;
+    let read = |path| std::fs::read(path).ok();
+    output.files(".kprof").pop().and_then(read).ok_or_else(|| Failure::Broke(output.to_string()))
+}
+
+fn profile_kilobytes(options: &Options) -> Sample {
+    Ok(demo_profile(options)?.len() as f64 / 1000.0)
+}
+
 pub fn rows() -> Vec<Row> {
     let run = Run::new("space_time_stack", App);
     let demo = |under_kp| move |options: &Options| processor_seconds(under_kp, options);
     let start_up = run.operations(1).metric(Metric::StartUpMillis).setting(WITH_SAMPLES);
     vec![
-        Row::cost("kp run", run.setting(AS_KP_RUN)).without_upstream().must(1.6).stretch(1.2),
+        Row::cost("kp run", run.setting(AS_KP_RUN))
+            .upstream(run.with_caliper().operations(500_000))
+            .must(1.6)
+            .stretch(1.2),
         Row::cost("stack with host samples", run.setting(WITH_SAMPLES)).without_upstream(),
         Row::new("start-up with host samples", "ms", start_up).at_most_rounds(30),
+        Row::new("profile of the demo", "kB", profile_kilobytes).must(200.0).at_most_rounds(1),
         Row::new("kp run demo, processor time", "s", demo(true))
             .per("x bare", demo(false))
             .must(1.005)

@@ -3,9 +3,9 @@
 use kp_tests::{Kokkos, Mpi, Program, Tool, library_file};
 
 use crate::Options;
-use crate::probe::{Build, Failure, Sample, finish, reported};
+use crate::probe::{Build, Sample, finish, reported};
 use crate::row::Row;
-use crate::run::{Run, Workload};
+use crate::run::{Run, Workload, caliper};
 
 fn poll(tool: Tool, options: &Options) -> Sample {
     let program =
@@ -20,18 +20,9 @@ fn ours(options: &Options) -> Sample {
     poll(Tool::new(stack.to_string_lossy()).env("KP_MPI_TIMES", "1"), options)
 }
 
-/// `KP_TEST_CALIPER` is the path of a `libcaliper.so` that was built for Open MPI.
-fn caliper(options: &Options) -> Sample {
-    let library = std::env::var("KP_TEST_CALIPER").map_err(|_| Failure::NotBuilt)?;
-    poll(
-        Tool::new(library).env("CALI_CONFIG", "runtime-report,profile.mpi,profile.kokkos"),
-        options,
-    )
-}
-
 pub fn rows() -> Vec<Row> {
     let row = Row::new("MPI times, added to MPI_Test", "ns/op", ours);
     let floor = Run::new("space_time_stack", Workload::App).floor();
     let row = row.minus(|it: &Options| poll(Tool::none(), it)).per("F", floor);
-    vec![row.upstream(caliper).must(1.5).stretch(1.1)]
+    vec![row.upstream(|it: &Options| poll(caliper()?, it)).must(1.5).stretch(1.1)]
 }
