@@ -8,6 +8,8 @@ pub mod headline;
 pub mod host;
 mod labels;
 pub mod machine;
+pub mod scaling;
+pub mod setup;
 pub mod shorten;
 pub mod sources;
 pub mod startup;

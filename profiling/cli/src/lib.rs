@@ -3,6 +3,7 @@
 
 mod binary;
 mod chain;
+mod compared;
 mod diff;
 mod doctor;
 mod env;
@@ -20,6 +21,7 @@ pub mod progress;
 pub mod reader;
 mod report;
 mod run;
+mod scaling;
 mod system;
 mod top;
 
@@ -40,6 +42,7 @@ enum Command {
     Run(run::Args),
     Report(report::Args),
     Diff(diff::Args),
+    Scaling(scaling::Args),
     Top(top::Args),
     Export(export::Args),
     Import(import::Args),
@@ -60,6 +63,7 @@ pub fn kp() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Scaling(args) => scaling::run(args),
         Command::Export(args) => export::run(args),
         Command::Top(args) => top::run(args),
         Command::Import(args) => import::run(args),

@@ -2,25 +2,26 @@
 
 use std::fs;
 
-use kp_profile::Ending;
 use kp_tests::Script;
 
 use super::*;
 
-/// The folders `old` and `new`, with one run for each list of kernels.
-fn sides(old: &[&[(&str, f64)]], new: &[&[(&str, f64)]]) -> TempDir {
+/// The folders `old` and `new`, with a run for each profile.
+pub fn folders(old: Vec<MadeUp>, new: Vec<MadeUp>) -> TempDir {
     let root = TempDir::new().unwrap();
-    for (side, runs) in [("old", old), ("new", new)] {
+    for (side, profiles) in [("old", old), ("new", new)] {
         fs::create_dir(root.path().join(side)).unwrap();
-        for (kernels, id) in runs.iter().zip(1..) {
-            flat_run(id, 0, kernels).write(&root.path().join(side));
-        }
+        profiles.iter().for_each(|profile| profile.write(&root.path().join(side)));
     }
     root
 }
 
-fn gate(folder: &TempDir, flags: &str) -> Option<i32> {
-    try_kp(folder, &format!("diff old new --fail-above {flags}")).status.code()
+/// The same, with one run for each list of kernels. The old ones ran first.
+pub fn sides(old: &[&[(&str, f64)]], new: &[&[(&str, f64)]]) -> TempDir {
+    let runs = |runs: &[&[(&str, f64)]], first| {
+        runs.iter().zip(first..).map(|(kernels, id)| flat_run(id, 0, kernels)).collect()
+    };
+    folders(runs(old, 1), runs(new, 1000))
 }
 
 #[test]
@@ -51,28 +52,6 @@ fn repeats_tell_a_small_steady_change_from_a_large_noisy_one() {
     assert_eq!(rows(&text, "Slower"), ["+100 ms +10.0% 37.6 ms 1.00 s 1.10 s 10 for steady"]);
     assert_has(&text, "run time (within noise)");
     assert_has(&text, "Within noise: 1 name");
-    assert_eq!([gate(&folder, "5%"), gate(&folder, "12")], [Some(1), Some(0)]);
-    let failure = try_kp(&folder, "diff old new --fail-above 5%").stderr;
-    assert_eq!(failure, "kp: \"steady\" is 10.0% slower (1.00 s to 1.10 s); the limit is 5%\n");
-}
-
-#[test]
-fn the_gate_ignores_tiny_kernels_and_sees_a_new_one_in_the_totals() {
-    let tiny = sides(&[&[("big", 10.0), ("tiny", 0.001)]], &[&[("big", 10.0), ("tiny", 0.002)]]);
-    assert_eq!([gate(&tiny, "5%"), gate(&tiny, "5% --min-share 0")], [Some(0), Some(1)]);
-    let added = sides(&[&[("big", 10.0)]], &[&[("big", 10.0), ("extra", 1.0)]]);
-    assert_eq!(gate(&added, "5%"), Some(1));
-    assert_refused(&try_kp(&added, "diff old new --fail-above 5,5"), "expected a percentage");
-}
-
-#[test]
-fn a_killed_run_cannot_pass_the_gate() {
-    let folder = sides(&[&[("axpy", 10.0)]], &[]);
-    let mut killed = flat_run(1, 0, &[("axpy", 1.0)]);
-    killed.0.process.ending = Ending::Partial;
-    killed.write(&folder.path().join("new"));
-    assert_refused(&try_kp(&folder, "diff old new --fail-above 5%"), "needs whole runs");
-    assert_has(&kp(&folder, "diff old new"), "PARTIAL");
 }
 
 #[test]

@@ -33,6 +33,7 @@ fn every_example_runs() {
          printf '#!/bin/sh\\nexec {mpirun} -launcher fork -hosts 127.0.0.1 -iface lo \"$@\"' >bin/mpirun
          chmod +x bin/mpirun
          for folder in profiles before after repeats repeats; do kp run -t timer,stack -o $folder ./app; done
+         for ranks in 1 2; do kp run -o sizes -- bin/mpirun -n $ranks ./app; done
          kp run -t perfetto -o traces ./app",
         app = Program::new("basic", Kokkos::V45Serial).mpi(mpi).path().display(),
         mpirun = mpi.program("mpirun"),

@@ -3,6 +3,7 @@
 mod diff;
 mod doctor;
 mod figures;
+mod gate;
 mod help;
 mod host;
 mod identity;
@@ -17,6 +18,7 @@ mod nodes;
 mod reader;
 mod report;
 mod run;
+mod scaling;
 mod shares;
 mod signals;
 mod slurm;

@@ -14,9 +14,14 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
     for line in describe("Old", &diff.old).chain(describe("New", &diff.new)) {
         write_wrapped(out, &line, "  ", options.width)?;
     }
-    if !knows_noise {
-        let hint = "With one run on each side, noise cannot be told from change.";
-        write_wrapped(out, hint, "  ", options.width)?;
+    let hints = [
+        (!knows_noise)
+            .then(|| "With one run on each side, noise cannot be told from change.".into()),
+        diff.is_paired.then(|| "The sides took turns, so their runs are compared in pairs.".into()),
+        diff.mismatch().map(|what| format!("The runs differ in {what}.")),
+    ];
+    for hint in hints.into_iter().flatten() {
+        write_wrapped(out, &hint, "  ", options.width)?;
     }
     let table = |title: &str, further: &[&str]| {
         let noise = if knows_noise { &["noise"][..] } else { &[] };
@@ -32,7 +37,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
         let within = knows_noise && change.verdict == Verdict::Same;
         Row::new(cells(change), format!("{name}{}", if within { " (within noise)" } else { "" }))
     });
-    totals.write(out, options.width)?;
+    totals.write_with(out, options)?;
     let with = |verdict| {
         let wanted = |entry: &&Entry| options.filter.is_none_or(|filter| filter(&entry.name));
         diff.entries.iter().filter(move |entry| entry.change.verdict == verdict).filter(wanted)
@@ -45,7 +50,7 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
     ] {
         let limit = options.top.unwrap_or(USUAL_ROWS);
         let entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
-        entries.write(out, options.width)?;
+        entries.write_with(out, options)?;
     }
     match with(Verdict::Same).count() {
         0 => Ok(()),

@@ -2,11 +2,13 @@
 
 mod callers;
 mod changes;
+mod gate;
 mod host;
 mod memory;
 mod mpi;
 mod overview;
 mod paint;
+mod scaling;
 mod standstills;
 mod steps;
 mod table;
@@ -17,6 +19,8 @@ mod whereabouts;
 use std::io::{self, Write};
 
 pub use self::changes::write_diff;
+pub use self::gate::gate_messages;
+pub use self::scaling::write_scaling;
 use self::table::{Row, Table, write_wrapped};
 pub use self::whereabouts::Whereabouts;
 use crate::headline::{self, Division, per_rank};
