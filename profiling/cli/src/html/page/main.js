@@ -18,8 +18,7 @@ function offerThemes(address) {
 
 /** @param {Page} page */
 function start(page) {
-  /** @type {Names} */
-  const names = { whole: (id) => page.names[id][0], short: (id) => page.names[id][1] ?? page.names[id][0] };
+  const names = namesOf(page.names);
   const address = new Address(draw);
   const controls = [offerThemes(address), offerSearch(address)];
   /** @type {TableCard[]} */

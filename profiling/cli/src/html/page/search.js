@@ -1,23 +1,45 @@
 // One rule for what matches a search, so that the tables and the flame graph agree.
 
 /**
+ * The page's names. Many rows and frames share one, so each is searched once.
+ * @param {Page["names"]} all
+ * @returns {Names}
+ */
+function namesOf(all) {
+  /** @type {string[] | undefined} */
+  let lower;
+  /** @type {[word: string, isIn: boolean[]][]} */
+  let words = [];
+  const hasChanged = changeDetector();
+  return {
+    whole: (id) => all[id][0],
+    short: (id) => all[id][1] ?? all[id][0],
+    words(search) {
+      const find = (/** @type {string} */ word) => (lower ??= all.map(([name]) => name.toLowerCase())).map((name) => name.includes(word));
+      if (hasChanged(search)) words = (search.toLowerCase().match(/\S+/g) ?? []).map((word) => [word, find(word)]);
+      return words;
+    },
+  };
+}
+
+/**
  * Gives a function from a search to whether each item has all its words, or to null if it has no word.
  * @template Item
  * @param {Item[]} items
- * @param {(item: Item, index: number) => string[]} textsOf
+ * @param {Names} names
+ * @param {(item: Item, isIn: boolean[], word: string, index: number) => boolean} has
  * @returns {(search: string) => boolean[] | null}
  */
-function matcher(items, textsOf) {
-  /** @type {string[] | undefined} */
-  let texts;
+function matcher(items, names, has) {
   /** @type {boolean[] | null} */
   let matches = null;
   const hasChanged = changeDetector();
   return (search) => {
-    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-    if (words.length === 0) return null;
-    texts ??= items.map((item, index) => textsOf(item, index).join(" ").toLowerCase());
-    if (hasChanged(words)) matches = texts.map((text) => words.every((word) => text.includes(word)));
+    if (!hasChanged(search)) return matches;
+    matches = null;
+    for (const [word, isIn] of names.words(search)) {
+      matches = items.map((item, index) => (matches?.[index] ?? true) && has(item, isIn, word, index));
+    }
     return matches;
   };
 }

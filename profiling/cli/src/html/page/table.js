@@ -33,7 +33,7 @@ class TableView {
     this.card = card;
     this.names = names;
     this.address = address;
-    this.match = matcher(table.rows, ([name, aside, , [, source]]) => [name, aside, source].map(names.whole));
+    this.match = matcher(table.rows, names, (row, isIn) => isIn[row[0]] || isIn[row[1]] || isIn[row[3][1]]);
     this.texts = table.aside ? ["Name", table.aside] : ["Name"];
     this.titles = [...this.texts, ...table.columns.map(([title]) => title)];
     /** @type {number[]} */

@@ -17,8 +17,8 @@ class CallTree {
     this.side = undefined;
     /** @type {number[][]} those that took any time, the longest first */
     this.children = [];
-    this.match = matcher(frames, ([, kind, name, , , , source], id) =>
-      id === 0 ? [] : [names.whole(name), kind, names.whole(source), this.verdict(id)],
+    this.match = matcher(frames, names, ({ 1: kind, 2: name, 6: source }, isIn, word, id) =>
+      id > 0 && (isIn[name] || isIn[source] || kind.includes(word) || (no_change !== null && this.verdict(id).includes(word))),
     );
   }
 
@@ -27,7 +27,7 @@ class CallTree {
     if (side === this.side) return;
     this.side = side;
     this.children = this.frames.map(() => []);
-    this.frames.forEach(([parent], id) => id > 0 && this.seconds(id) > 0 && this.children[parent].push(id));
+    this.frames.forEach(({ 0: parent }, id) => id > 0 && this.seconds(id) > 0 && this.children[parent].push(id));
     for (const ids of this.children) ids.sort((a, b) => this.seconds(b) - this.seconds(a));
   }
 
@@ -98,7 +98,7 @@ class CallTree {
     if (!matches) return null;
     const [covered, holds] = [[...matches], [...matches]];
     let seconds = 0;
-    this.frames.forEach(([parent], id) => {
+    this.frames.forEach(({ 0: parent }, id) => {
       if (covered[parent]) covered[id] = true;
       else if (covered[id]) seconds += this.seconds(id);
     });

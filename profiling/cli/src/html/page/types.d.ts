@@ -68,6 +68,8 @@ interface Page {
 interface Names {
   whole(id: NameId): string;
   short(id: NameId): string;
+  /** The words of a search, each with whether each name has it. */
+  words(search: string): [word: string, isIn: boolean[]][];
 }
 
 /** A part of the page that is drawn from the address. */
