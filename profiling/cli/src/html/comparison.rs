@@ -44,7 +44,12 @@ fn caveats(diff: &Diff) -> Vec<String> {
     };
     let blind = diff.run_time.noise_seconds.is_none();
     let hint = blind.then(|| "With one run on each side, noise cannot be told from change.".into());
-    hint.into_iter().chain(of("Old", &diff.old)).chain(of("New", &diff.new)).collect()
+    let mismatch = diff.mismatch().map(|what| format!("The runs differ in {what}."));
+    hint.into_iter()
+        .chain(mismatch)
+        .chain(of("Old", &diff.old))
+        .chain(of("New", &diff.new))
+        .collect()
 }
 
 fn tiles(diff: &Diff) -> Vec<Tile> {
