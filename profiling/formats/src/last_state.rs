@@ -1,4 +1,4 @@
-//! The `.kplast` file: a slot for each process of one run on one node. `docs/formats.md` describes it.
+//! The `.kplast` file: a slot for each process of one run on one node. `dev/formats.md` describes it.
 //!
 //! A slot has two halves, which are written in turns, so that one is whole if a write is cut off:
 //!

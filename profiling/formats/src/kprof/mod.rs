@@ -1,4 +1,4 @@
-//! The `.kprof` file: one profile as JSON. `docs/formats.md` describes it.
+//! The `.kprof` file: one profile as JSON. `dev/formats.md` describes it.
 
 mod read;
 mod write;
