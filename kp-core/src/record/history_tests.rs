@@ -169,12 +169,17 @@ fn steady_steps_are_told_and_get_no_finding() {
     let summary = Run::of_steps(500, |run, _| run.kernel(c"update", MS)).summary();
     assert_eq!(
         sentence(&summary).unwrap(),
-        "Steps: 500 calls of \"step\", 2.00 ms a step (median 2.00 ms, 90% from 2.00 ms to 2.00 ms, \
+        "Steps: 500 calls of \"step\", 2.00 ms a step (from the fourth on: median 2.00 ms, 90% from 2.00 ms to 2.00 ms, \
          slowest 2.00 ms), after 50.0 ms of start-up."
     );
     assert_eq!(trends(&summary), [""; 0]);
     let past = Past::of(&summary).unwrap();
-    let stretches = Steps::of(&summary, &past).unwrap().stretches(16);
+    let steps = Steps::of(&summary, &past).unwrap();
+    let mut parts: Vec<_> =
+        steps.parts().iter().map(|it| &past.names[past.tree[it.0].name]).collect();
+    parts.sort_unstable();
+    assert_eq!(parts, ["flux", "update"]);
+    let stretches = steps.stretches(16);
     assert_eq!(stretches.iter().map(|it| it.steps).sum::<u64>(), 500);
     assert!(
         stretches.len() <= 16
@@ -280,6 +285,20 @@ fn rare_slow_steps_get_their_cause_and_not_a_long_call_of_the_set_up() {
 }
 
 #[test]
+fn the_late_steps_of_a_drift_are_not_the_cause_of_slow_ones() {
+    let mut run = Run::new();
+    for step in 1..=200 {
+        run.span(Kind::Region, c"step", |run| run.kernel(c"search", 2 * MS + step * MS / 10));
+        (step % 50 == 30).then(|| run.kernel(c"checkpoint", 150 * MS));
+    }
+    let found = trends(&run.summary());
+    assert!(
+        found.len() == 2 && found[1].contains("The cause is \"checkpoint\", with 4"),
+        "{found:#?}"
+    );
+}
+
+#[test]
 fn windows_that_touch_add_up_to_the_whole() {
     let mut rng = fastrand::Rng::with_seed(3);
     let run = Run::of_steps(1000, |run, step| run.kernel(c"search", rng.u64(..step * MS / 100)));
@@ -316,7 +335,7 @@ fn a_window_from_the_second_step_has_none_of_the_first() {
     assert_eq!(row(&summary, "set up"), None);
     assert!(
         summary.notes[0]
-            .starts_with("Window: from 268 ms to 10.1 s of 10.1 s. Its edges are up to 134 ms"),
+            .starts_with("Window: from 268 ms to 10.1 s of 10.1 s. Its ends are up to 134 ms"),
         "{:?}",
         summary.notes
     );

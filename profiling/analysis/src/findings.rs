@@ -1,5 +1,6 @@
 //! What in a profile is worth a change to the program, each with its evidence.
 
+use hashbrown::HashSet;
 use serde::Serialize;
 
 use crate::headline::{mean_volume, per_rank};
@@ -225,8 +226,17 @@ impl Evidence<'_> {
         let mut total = Amount::default();
         sites.iter().for_each(|site| total.add(site.allocated));
         let place = top_down.tree.lineage(worst.node).next();
+        let churned: HashSet<_> = sites.iter().map(|site| &names[site.name]).collect();
+        let initializing = self.group(|_, name| {
+            let label = name
+                .strip_prefix("Kokkos::View::initialization [")
+                .and_then(|it| it.rsplit_once(']'));
+            label.is_some_and(|(label, _)| churned.contains(label))
+        });
+        let cost =
+            initializing.map(|it| format!(" Initializing takes {:.0}% of the run.", it.percent));
         Some(format!(
-            "Allocation in a loop: {} allocated and freed {}, {} in all; most is {}{}, {}. \
+            "Allocation in a loop: {} allocated and freed {}, {} in all; most is {}{}, {}.{} \
              Allocate once and reuse.",
             if sites.len() == 1 {
                 "1 View is".into()
@@ -238,6 +248,7 @@ impl Evidence<'_> {
             named(&names[worst.name]) + &Location::of(worst.source, names).in_brackets(),
             place.map_or(String::new(), |node| format!(" in {}", named(&names[node.name]))),
             per_rank(self.summary, worst.allocated.count, "time"),
+            cost.unwrap_or_default(),
         ))
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use kp_analysis::setup::{Extent, Setup};
+use kp_analysis::steps::window::NOTE_TITLE;
 use kp_profile::text::quoted;
 use kp_profile::{Summary, Views};
 
@@ -45,9 +46,9 @@ impl<'a> Reader<'a> {
         );
         if let Some(name) = extent.step_name() {
             // Each run's own edges would be a note for each.
-            summary.notes.retain(|note| !note.starts_with("Window"));
+            summary.notes.retain(|note| !note.starts_with(NOTE_TITLE));
             summary.notes.push(format!(
-                "Window: times and calls are for one step of {}, as a mean over the window.",
+                "{NOTE_TITLE}: times and calls are for one step of {}, as a mean over the window.",
                 quoted(name)
             ));
         }

@@ -41,11 +41,11 @@ pub struct Args {
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_memory_above: Option<f64>,
 
-    /// Gate runs even if they differ in ranks, threads or the filter
+    /// Judge runs even if they differ in ranks, threads or the filter
     #[arg(long)]
     allow_mismatch: bool,
 
-    /// The gate leaves out entries below this share of the run time, and spaces below this share of
+    /// The check leaves out entries below this share of the run time, and spaces below this share of
     /// the memory
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value = "1%")]
     min_share: f64,

@@ -116,29 +116,31 @@ impl<'a> Steps<'a> {
     /// The places that make up a step, with their time in all steps, longest first. None is inside
     /// another.
     pub fn parts(&self) -> Vec<(NodeId, f64)> {
-        let (past, tree) = (self.past, self.past.tree);
-        let mut outer = tree[self.marker].parent;
-        let children = |outer| {
-            let inside = tree
-                .iter()
-                .filter(move |(_, node)| node.parent == outer && node.kind.is_structural());
-            let mut parts: Vec<_> = inside.map(|(id, _)| (id, self.seconds_in(id))).collect();
-            parts.retain(|part| part.1 > 0.0);
-            parts.sort_by(|a, b| b.1.total_cmp(&a.1));
-            parts
+        let children = self.past.tree.children(self.past.names, |node| node.kind.is_structural());
+        let parts_of = |outer| -> Vec<_> {
+            let inside = children.of(outer).iter().filter(|&&id| self.is_in_loop(id));
+            inside.map(|&id| (id, self.seconds_in(id))).filter(|part| part.1 > 0.0).collect()
         };
+        let mut parts = parts_of(self.past.tree[self.marker].parent);
         loop {
-            // One that holds nearly the whole step would say nothing.
-            let parts = children(outer);
-            let is_whole = |&&(id, seconds): &&(NodeId, f64)| {
-                seconds >= 0.9 * (self.span.1 - self.span.0)
-                    && tree.iter().any(|(_, it)| it.parent == id && it.kind.is_structural())
-            };
-            match parts.first().filter(is_whole) {
-                Some(&(id, _)) if past.course(id).total().calls > 0 => outer = id,
-                _ => return parts,
+            parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+            // One that holds most of a step says less than what it is made of.
+            let large = parts.first().filter(|part| 2.0 * part.1 >= self.span.1 - self.span.0);
+            let Some(&(id, seconds)) = large else { return parts };
+            let inner = parts_of(id);
+            if 2.0 * inner.iter().map(|part| part.1).sum::<f64>() < seconds {
+                return parts;
             }
+            parts.splice(..1, inner);
         }
+    }
+
+    /// What comes just before or after the loop shares a stretch between two marks with it.
+    fn is_in_loop(&self, id: NodeId) -> bool {
+        let (course, mut marks) = (self.past.course(id), self.past.marks_within(self.span));
+        let inner = marks.next().zip(marks.last());
+        course.total().calls >= self.count
+            || inner.is_some_and(|(first, last)| course.between(first, last).seconds > 0.0)
     }
 
     fn seconds_in(&self, id: NodeId) -> f64 {
@@ -168,7 +170,9 @@ impl<'a> Steps<'a> {
         {
             let [low, median, high, slowest] =
                 [low, median, high, pace.slowest_seconds].map(duration);
-            text += &format!(" (median {median}, 90% from {low} to {high}, slowest {slowest})");
+            text += &format!(
+                " (from the fourth on: median {median}, 90% from {low} to {high}, slowest {slowest})"
+            );
         }
         let (from, to) = self.past.span();
         if self.earlier == 0 && from == 0.0 {
@@ -195,5 +199,5 @@ pub fn why_none(summary: &Summary) -> String {
     }
 }
 
-const NO_HISTORY: &str = "This profile has no history. The timer and the stack record one, for up to 65,536 places \
+const NO_HISTORY: &str = "This profile has no history. The timer and the stack record one, for up to 65,536 entries \
     of the call tree; an imported or older profile has none.";

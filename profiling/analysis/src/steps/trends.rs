@@ -201,7 +201,7 @@ impl Trends<'_> {
         let share = percent(added, self.run_seconds());
         let is_rare = percent(count as f64, steps.count as f64) <= RARE_PERCENT;
         (is_rare && share >= MIN_PERCENT && added >= MIN_LAG_SECONDS).then_some(())?;
-        let cause = match self.cause(steps, median, added) {
+        let cause = match self.cause(steps, (SLOW / 2.0 * median).max(added / count as f64 / 3.0), added) {
             Some((id, (calls, seconds))) => format!(
                 "The cause is {}, with {} of about {}.",
                 self.name(id),
@@ -222,13 +222,13 @@ impl Trends<'_> {
         ))
     }
 
-    /// A call that is longer than a whole usual step can only have been in a slow one, unless it
-    /// was before or after the loop.
-    fn cause(&self, steps: &Steps, median: f64, added: f64) -> Option<(NodeId, (u64, f64))> {
+    /// The place whose long calls, within the loop, come to half of what the slow steps add. A call
+    /// is long beside both a usual step and that addition.
+    fn cause(&self, steps: &Steps, long_seconds: f64, added: f64) -> Option<(NodeId, (u64, f64))> {
         let (past, steady) = (self.past, self.steady_marks());
         let (lengths, (&from, &to)) =
             (past.history.lengths(past.tree)?, steady.first().zip(steady.last())?);
-        let long = |id: NodeId| lengths[id.index()].longer_than(SLOW / 2.0 * median);
+        let long = |id: NodeId| lengths[id.index()].longer_than(long_seconds);
         let amount = |id: NodeId| {
             let course = past.course(id);
             let is_whole_step = course.between(from, to).seconds

@@ -8,6 +8,9 @@ use kp_profile::{Profile, Summary};
 
 use super::{NO_HISTORY, Past, Steps};
 
+/// How the note on a window starts.
+pub const NOTE_TITLE: &str = "Window";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edge {
     Seconds(f64),
@@ -144,13 +147,13 @@ fn describe(summary: &Summary, past: &Past) -> String {
     let precision = [past.window.from, past.window.to].into_iter().filter_map(gap).reduce(f64::max);
     let rank = summary.lead.as_ref().filter(|_| summary.processes > 1).map(|it| it.rank);
     format!(
-        "Window{}: from {} to {} of {}.{} Shares are of the window. It has no memory holders, host samples, counters or medians.{}",
+        "{NOTE_TITLE}{}: from {} to {} of {}.{} Shares are of the window. It has no memory holders, host samples, counters or medians.{}",
         rank.map_or(String::new(), |rank| format!(" on rank {rank}")),
         duration(from),
         duration(to),
         duration(marks[marks.len() - 1]),
         precision.map_or(String::new(), |it| format!(
-            " Its edges are up to {} later than asked.",
+            " Its ends are up to {} later than asked.",
             duration(it)
         )),
         if summary.device.processes > 0 {

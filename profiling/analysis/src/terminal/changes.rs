@@ -42,12 +42,16 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
         let wanted = |entry: &&Entry| options.filter.is_none_or(|filter| filter(&entry.name));
         diff.entries.iter().filter(move |entry| entry.change.verdict == verdict).filter(wanted)
     };
-    for (title, verdict) in [
+    let mut sections = [
         ("Slower", Verdict::Slower),
         ("Faster", Verdict::Faster),
         ("New", Verdict::New),
         ("Vanished", Verdict::Vanished),
-    ] {
+    ];
+    // The one with the largest change comes first.
+    sections[..2]
+        .sort_by_key(|it| diff.entries.iter().position(|entry| entry.change.verdict == it.1));
+    for (title, verdict) in sections {
         let limit = options.top.unwrap_or(USUAL_ROWS);
         let entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
         entries.write_with(out, options)?;

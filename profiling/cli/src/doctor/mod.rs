@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut chapters =
         vec![("Installation", setup::installation()), ("Environment", setup::environment())];
     chapters.extend(args.program.map(|path| ("Program", program::examine(&path))));
-    chapters.push(("Consumers", consumers()));
+    chapters.push(("Other profilers", consumers()));
     to_stdout(|out| {
         for (title, remarks) in &chapters {
             writeln!(out, "{title}")?;

@@ -56,7 +56,7 @@ pub struct Args {
 enum Format {
     /// One row for each kernel, region, copy, fence, MPI call and section
     Csv,
-    /// One row for each place in the call tree
+    /// One row for each entry of the call tree
     TreeCsv,
     /// Folded stacks in nanoseconds, for flame graph tools
     Folded,

@@ -20,7 +20,7 @@ const BATCH: usize = 256;
 pub enum Name {
     /// One row for each kernel, region, copy, fence, MPI call and section
     Time,
-    /// The same for each place in the call tree
+    /// The same for each entry of the call tree
     Tree,
     /// One row for each process, with its host and its totals
     Ranks,

@@ -58,10 +58,14 @@ pub fn save_diff(path: &Path, diff: &Diff) -> Result<()> {
 }
 
 fn save(path: &Path, page: &Page) -> Result<()> {
+    save_with(path, |mut out| write(&mut out, page))
+}
+
+pub fn save_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     if path == Path::new("-") {
-        return to_stdout(|out| write(out, page));
+        return to_stdout(|out| write(out));
     }
-    to_file(path, |out| write(out, page))?;
+    to_file(path, |out| write(out))?;
     say(format_args!("wrote {}", shown(path)));
     Ok(())
 }

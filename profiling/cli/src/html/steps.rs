@@ -77,13 +77,10 @@ fn memory(summary: &Summary, past: &Past, names: &mut Names) -> Plot {
     moments.sort_unstable_by(f64::total_cmp);
     moments.dedup();
     let most = |level: &Level| level.readings.iter().map(|it| it.1).max().unwrap_or(0) as f64;
-    let bytes_at = |level: &Level, at: f64| {
-        level.bytes_at(at).filter(|_| at >= level.readings[0].0).map(|bytes| bytes as f64)
-    };
     let series = levels.iter().map(|level| Series {
         name: names.intern(&level.name),
         detail: format!("up to {}", size(most(level))),
-        values: moments.iter().map(|&at| bytes_at(level, at)).collect(),
+        values: moments.iter().map(|&at| level.bytes_at(at).map(|bytes| bytes as f64)).collect(),
     });
     let point =
         |&at: &f64| Point { label: format!("At {}", duration(at)), span: [at; 2], total: None };

@@ -1,6 +1,5 @@
 //! The page of a scaling study. It is static: each label goes through [`escaped`].
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,7 +9,6 @@ use kp_profile::Kind;
 use kp_profile::text::{percent, printable};
 
 use super::plot::{self, Line, Scale};
-use crate::output::{say, shown, to_file, to_stdout};
 
 const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("../html/page/page.css");
@@ -26,12 +24,7 @@ pub fn escaped(text: &str) -> String {
 }
 
 pub fn save(path: &Path, scaling: &Scaling) -> Result<()> {
-    let page = page(scaling);
-    match path == Path::new("-") {
-        true => to_stdout(|out| out.write_all(page.as_bytes())),
-        false => to_file(path, |out| out.write_all(page.as_bytes()))
-            .map(|()| say(format_args!("wrote {}", shown(path)))),
-    }
+    crate::html::save_with(path, |out| out.write_all(page(scaling).as_bytes()))
 }
 
 fn page(scaling: &Scaling) -> String {

@@ -40,11 +40,11 @@ pub struct Level {
 }
 
 impl Level {
-    /// The latest reading by then, or else the first.
+    /// The latest reading by then.
     pub fn bytes_at(&self, seconds: f64) -> Option<u64> {
         Some(
             self.readings
-                .get(self.readings.partition_point(|it| it.0 <= seconds).saturating_sub(1))?
+                .get(self.readings.partition_point(|it| it.0 <= seconds).checked_sub(1)?)?
                 .1,
         )
     }
