@@ -13,8 +13,8 @@ const MAX_TRACES: usize = 128;
 /// Those with one name, kind and parent.
 #[derive(Default)]
 pub struct Namesakes {
-    traces: Vec<(Trace, &'static Node)>,
-    /// Programs loop, so the search starts at the last one found.
+    /// Programs loop, so each has the one that came after it last time, where a search starts.
+    traces: Vec<(Trace, &'static Node, usize)>,
     last: usize,
     /// All but the first.
     nodes: Vec<&'static Node>,
@@ -32,8 +32,10 @@ impl Namesakes {
     ) -> &'static Node {
         let base = stack::pointer();
         callers.learn_own_stack();
-        let mut order = (self.last..self.traces.len()).chain(0..self.last);
+        let guess = self.traces.get(self.last).map_or(0, |last| last.2);
+        let mut order = (guess..self.traces.len()).chain(0..guess);
         if let Some(found) = order.find(|&at| callers.is_in(&self.traces[at].0, base)) {
+            self.traces[self.last].2 = found;
             self.last = found;
             return self.traces[found].1;
         }
@@ -47,7 +49,7 @@ impl Namesakes {
             self.nodes.push(node);
             node
         });
-        self.traces.extend(trace.flatten().map(|trace| (trace, node)));
+        self.traces.extend(trace.flatten().map(|trace| (trace, node, 0)));
         node
     }
 }

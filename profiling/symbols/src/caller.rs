@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use kp_profile::source::{CallStacks, is_kokkos_library};
 use kp_profile::{Module, Profile, Source, base_name};
 
-use crate::{Frame, Symbols};
+use crate::{Depth, Frame, Symbols};
 
 /// Modules whose file name holds one of these have none of the program's code.
 const FOREIGN_MODULES: [&str; 6] =
@@ -84,7 +84,8 @@ fn judge(symbols: &mut Symbols, module: &Module, return_address: u64, is_region:
     if FOREIGN_MODULES.iter().any(|name| module.file_name().contains(name)) {
         return Verdict::Foreign;
     }
-    let Some(frames) = symbols.frames(module, return_address.saturating_sub(1)) else {
+    let Some(frames) = symbols.frames(module, return_address.saturating_sub(1), Depth::AllLines)
+    else {
         return Verdict::Lost;
     };
     let mut own = frames.iter().filter(|frame| !frame.is_foreign()).map(|it| (it.function(), it));

@@ -5,13 +5,14 @@ mod binary;
 mod caller;
 mod function;
 mod sampled;
+mod table;
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kp_profile::Module;
 
-use self::binary::Binary;
+use self::binary::{Binary, Depth};
 pub use self::caller::Callers;
 
 /// One function that an address is in.
@@ -26,7 +27,8 @@ pub struct Frame {
 /// Opens each module once, and looks each address up once.
 #[derive(Default)]
 pub struct Symbols {
-    modules: HashMap<Module, Option<Opened>>,
+    /// A module that is open for all its lines is not opened again for fewer.
+    modules: HashMap<Module, (Depth, Option<Opened>)>,
 }
 
 struct Opened {
@@ -39,13 +41,16 @@ impl Symbols {
     /// ones from the innermost outwards, and last the one that holds them. Of a return address,
     /// subtract 1 first. There are no frames in stripped code, and `None` means that the file has
     /// gone or has been rebuilt.
-    pub fn frames(&mut self, module: &Module, offset: u64) -> Option<Arc<[Frame]>> {
-        if !self.modules.contains_key(module) {
+    fn frames(&mut self, module: &Module, offset: u64, depth: Depth) -> Option<Arc<[Frame]>> {
+        let is_enough = |(open_to, opened): &(Depth, Option<Opened>)| {
+            *open_to == depth || !matches!(opened, Some(Opened { binary: Binary::Symbols(_), .. }))
+        };
+        if !self.modules.get(module).is_some_and(is_enough) {
             let opened =
-                Binary::open(module).map(|binary| Opened { binary, known: HashMap::new() });
-            self.modules.insert(module.clone(), opened);
+                Binary::open(module, depth).map(|binary| Opened { binary, known: HashMap::new() });
+            self.modules.insert(module.clone(), (depth, opened));
         }
-        let Opened { binary, known } = self.modules.get_mut(module)?.as_mut()?;
+        let Opened { binary, known } = self.modules.get_mut(module)?.1.as_mut()?;
         Some(known.entry(offset).or_insert_with(|| binary.frames(offset).into()).clone())
     }
 }

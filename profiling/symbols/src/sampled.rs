@@ -2,7 +2,7 @@
 
 use kp_profile::{Functions, Profile};
 
-use crate::Symbols;
+use crate::{Depth, Symbols};
 
 impl Symbols {
     /// Those of a file that has gone, or has been rebuilt, stay as they are. Returns whether any has
@@ -12,7 +12,9 @@ impl Symbols {
         for Functions { modules, functions } in profile.functions_mut() {
             for function in functions.iter_mut().filter(|it| it.is_unresolved()) {
                 let module = modules.get(function.module as usize);
-                let Some(frames) = module.and_then(|it| self.frames(it, function.offset)) else {
+                let Some(frames) =
+                    module.and_then(|it| self.frames(it, function.offset, Depth::OwnLines))
+                else {
                     continue;
                 };
                 function.name = Some(frames.last().map(|it| it.function()).unwrap_or_default());
