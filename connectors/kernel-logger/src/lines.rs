@@ -5,7 +5,7 @@ use std::io::Write;
 use kp_core::{
     Allocation, DeepCopy, Device, DualView, DualViewAction, Kind, Label, Section, SectionAction,
 };
-use kp_profile::text::{decode, printable};
+use kp_profile::text::push_printable;
 
 pub const PREFIX: &str = "KokkosP: ";
 
@@ -36,11 +36,8 @@ impl Lines {
     /// A user's text, which must not break the line or drive a terminal.
     #[inline]
     pub fn name(&mut self, name: &[u8]) -> &mut Lines {
-        if name.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte)) {
-            self.0.extend_from_slice(name);
-            return self;
-        }
-        self.text(&printable(&decode(name)))
+        push_printable(&mut self.0, name);
+        self
     }
 
     #[inline]

@@ -73,7 +73,7 @@ impl Connector for MemoryEvents {
                 (self.run.clock.nanoseconds(), &*name)
             }
         };
-        let (Balance { is_free, bytes, .. }, label) = (balance, &allocation.label.text());
+        let (Balance { is_free, bytes, .. }, label) = (balance, allocation.label.bytes());
         let change = Change { is_free, address: allocation.address, bytes, space, label };
         events.append(|out| memory_log::write_change(out, now, &change));
     }

@@ -16,10 +16,30 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+/// Whole blocks take a few instructions each, so the last one overlaps the one before.
+#[inline]
+fn is_plain(bytes: &[u8]) -> bool {
+    let all =
+        |bytes: &[u8]| bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
+    match bytes.last_chunk::<16>() {
+        Some(last) => all(last) && bytes.as_chunks::<16>().0.iter().all(|block| all(block)),
+        None => all(bytes),
+    }
+}
+
+/// Adds a label as [`decode`] and [`printable`] would make it.
+#[inline]
+pub fn push_printable(out: &mut Vec<u8>, label: &[u8]) {
+    match is_plain(label) {
+        true => out.extend_from_slice(label),
+        false => out.extend_from_slice(printable(&decode(label)).as_bytes()),
+    }
+}
+
 /// Escapes what would break a line or drive a terminal.
 #[inline]
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
+    if is_plain(text.as_bytes()) {
         return text.into();
     }
     escaped(text, |c| c.escape_default().to_string())

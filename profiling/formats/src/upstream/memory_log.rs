@@ -5,11 +5,20 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use kp_profile::copy::{self, Volume, Volumes};
-use kp_profile::text::{printable, write_scaled};
+use kp_profile::text::{printable, push_printable, write_scaled};
 use kp_profile::{Kind, Summary};
 
 pub const EVENTS_HEADER: &str =
     "# Memory Events\n# Time     Ptr                  Size        MemSpace      Op         Name\n";
+
+const HEX_PAIRS: [[u8; 2]; 256] = {
+    let (digits, mut pairs, mut byte) = (b"0123456789abcdef", [[0; 2]; 256], 0);
+    while byte < pairs.len() {
+        pairs[byte] = [digits[byte >> 4], digits[byte & 15]];
+        byte += 1;
+    }
+    pairs
+};
 
 pub fn usage_header(space: &str) -> String {
     let columns = "# Time(s)  Size(MB)   HighWater(MB)   HighWater-Process(MB)";
@@ -22,7 +31,7 @@ pub struct Change<'a> {
     pub address: usize,
     pub bytes: u64,
     pub space: &'a str,
-    pub label: &'a str,
+    pub label: &'a [u8],
 }
 
 #[inline]
@@ -42,9 +51,8 @@ fn write_column(out: &mut Vec<u8>, width: usize, parts: [&[u8]; 2]) {
 pub fn write_change(out: &mut Vec<u8>, nanoseconds: u64, change: &Change) -> io::Result<()> {
     write_time(out, nanoseconds)?;
     let address = change.address as u64;
-    let hex: [u8; 16] = std::array::from_fn(|place| {
-        b"0123456789abcdef"[(address >> (60 - 4 * place)) as usize & 15]
-    });
+    let hex = address.to_be_bytes().map(|byte| HEX_PAIRS[usize::from(byte)]);
+    let hex = hex.as_flattened();
     match address {
         0 => write_column(out, 16, [b"", b"(nil)"]),
         _ => write_column(out, 16, [b"0x", &hex[address.leading_zeros() as usize / 4..]]),
@@ -53,7 +61,7 @@ pub fn write_change(out: &mut Vec<u8>, nanoseconds: u64, change: &Change) -> io:
     write_column(out, 14, [sign, itoa::Buffer::new().format(change.bytes).as_bytes()]);
     write_column(out, 16, [b"", printable(change.space).as_bytes()]);
     out.write_all(if change.is_free { b" DeAllocate " } else { b" Allocate   " })?;
-    out.write_all(printable(change.label).as_bytes())?;
+    push_printable(out, change.label);
     out.write_all(b"\n")
 }
 
