@@ -248,7 +248,8 @@ fn a_library_that_takes_the_addresses_of_a_closed_one_has_its_own_lines() {
 #[test]
 fn a_program_with_no_regions_has_its_kernels_by_calling_function() {
     let output = run(program(Kokkos::V45Serial));
-    let overview = squeezed(&output.stdout);
+    // Which small rows fit on the screen depends on their times.
+    let overview = kp(output.dir(), "report . --top 10");
     let functions = rows(&overview, "Kernels by calling function");
     for end in [" 500 solver::advance", " 100 solver::Field::norm"] {
         assert!(functions.iter().any(|row| row.ends_with(end)), "{end} in {overview}");
