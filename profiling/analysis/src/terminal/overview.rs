@@ -10,6 +10,7 @@ use crate::steps::{Past, Steps};
 use crate::{machine, startup};
 
 const KERNELS: usize = 10;
+const LEAST_KERNELS: usize = 5;
 const REGIONS: usize = 10;
 const FUNCTIONS: usize = 5;
 const OTHERS: usize = 3;
@@ -50,7 +51,7 @@ impl Report<'_> {
             node.kind.is_kernel() && percent(node.stats.seconds, self.whole_seconds) >= 1.0
         };
         let large = summary.flat.tree.iter().filter(|(_, node)| is_large(node)).count();
-        let kernels = self.limit(large.clamp(KERNELS / 2, KERNELS));
+        let kernels = self.limit(large.clamp(LEAST_KERNELS, KERNELS));
         let matters = |wanted| {
             percent(summary.top_down.tree.seconds_in(|kind| kind == wanted), self.whole_seconds)
                 >= 1.0
@@ -93,9 +94,9 @@ fn fit(tables: &mut [Weighted], lines: usize) {
                 (weight * row.percent.unwrap_or(USUAL_PERCENT) / (row.depth + 1) as f64, number, at)
             })
         });
-        // The first kernel always stays.
+        // The first table is that of the kernels.
         let Some((_, number, at)) =
-            rows.filter(|it| (it.1, it.2) != (0, 0)).min_by(|a, b| a.0.total_cmp(&b.0))
+            rows.filter(|it| it.1 > 0 || it.2 >= LEAST_KERNELS).min_by(|a, b| a.0.total_cmp(&b.0))
         else {
             return;
         };
