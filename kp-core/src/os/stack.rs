@@ -26,6 +26,12 @@ pub fn pointer() -> usize {
 /// slow to measure.
 pub fn with_room<R>(body: impl FnOnce() -> R) -> R {
     const NEEDED_BYTES: usize = 512 << 10;
+    /// Inlined, its frame would be taken from the stack that has no room for it.
+    #[inline(never)]
+    fn in_own_frame<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+    let body = || in_own_frame(body);
     match super::worker::is_main_thread() {
         true => body(),
         false => stacker::maybe_grow(NEEDED_BYTES, 2 * NEEDED_BYTES, body),

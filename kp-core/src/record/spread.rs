@@ -11,7 +11,7 @@ use kp_profile::history::{self, MAX_PLACES};
 
 use super::Moment;
 use super::tree::Node;
-use crate::os::heap;
+use crate::os::{heap, stack};
 
 /// 32 buckets for each doubling of a length, so none is wider than 3.2%.
 const FINE_BITS: u32 = 5;
@@ -150,11 +150,11 @@ impl Spread {
             self.first_calls.store(calls + 1, Release);
         } else if (node.id as usize) < MAX_PLACES && heap::may_spare(2 * size_of::<Later>()) {
             let is_paced = node.kind.can_mark_steps() && !is_inside_loop(node);
-            let pace = is_paced.then(|| Box::new(Pace::new(begin)));
-            self.later
-                .get_or_init(|| Box::new(Later { lengths: Histogram::new(), pace }))
-                .lengths
-                .add(ticks);
+            let new = || {
+                let pace = is_paced.then(|| Box::new(Pace::new(begin)));
+                Box::new(Later { lengths: Histogram::new(), pace })
+            };
+            self.later.get_or_init(|| stack::with_room(new)).lengths.add(ticks);
             self.is_paced.store(is_paced, Relaxed);
         }
     }

@@ -146,14 +146,14 @@ fn cancellation_small_stacks_and_every_way_out_are_safe_in_any_chain() {
 
 #[test]
 fn call_stacks_are_taken_only_where_the_threads_stack_has_room() {
-    let launch = |s: Script| s.kernel("axpy").kernel("f()::<lambda()>");
+    let launch = |s: Script| s.repeat(5, |s| s.kernel("axpy").kernel("f()::<lambda()>"));
     for (kib, has_sources) in
         [(16, Some(false)), (20, None), (24, None), (28, None), (48, Some(true))]
     {
         let script = Script::new().check_state().thread_with_stack(kib << 10, launch).join();
         let recorded =
             Tool::new(STACK).keeping_profiles().env("KP_LINES", "1").run(script).recorded(STACK);
-        assert_eq!(kernel_calls(&recorded), 2);
+        assert_eq!(kernel_calls(&recorded), 10);
         assert!(has_sources.is_none_or(|it| it == recorded.sources().any(|_| true)), "{kib} KiB");
     }
 }
@@ -206,7 +206,9 @@ fn a_billion_events_are_counted_exactly_in_constant_memory() {
         }
         output.recorded(STACK).process.high_water_kb
     };
-    let (short, long) = (soak(1_000), soak(1_000_000_000u64.div_ceil(440)));
+    // The short one too is long enough to fill the history, and for a snapshot.
+    let steps = 1_000_000_000u64.div_ceil(440);
+    let (short, long) = (soak(steps / 6), soak(steps));
     assert!(long < short + 2048, "from {short} kB to {long} kB");
 }
 
