@@ -13,6 +13,7 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 /// Sets up this library's copy of Rust's runtime: each library of a chain has its own.
 pub fn install(in_child: extern "C" fn()) {
     panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string().replace('\n', " ")));
+    stack::prepare_to_measure();
     // SAFETY: the C library forgets the handler if this library is unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }

@@ -22,6 +22,18 @@ pub fn pointer() -> usize {
     pointer
 }
 
+/// The C library binds its own calls of `realloc` and `calloc` at the first, which takes 3 kB of stack
+/// for the processor's registers. Measuring a stack makes those calls, so this makes them beforehand.
+pub fn prepare_to_measure() {
+    // SAFETY: all zeros is a valid set, and the attributes are initialized before their use.
+    unsafe {
+        let (mut attributes, cores) = (std::mem::zeroed(), std::mem::zeroed::<libc::cpu_set_t>());
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setaffinity_np(&mut attributes, size_of_val(&cores), &cores);
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+}
+
 /// Runs `body` on a stack of our own if little is left of this one. The main thread's is large, and
 /// slow to measure.
 pub fn with_room<R>(body: impl FnOnce() -> R) -> R {
