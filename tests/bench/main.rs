@@ -1,4 +1,4 @@
-//! The benchmark: each cost beside its floor, measured in the same run. `docs/performance.md` describes the method.
+//! The benchmark: each cost beside its floor, measured in the same run. `dev/benchmark.md` describes the method.
 
 mod groups;
 mod probe;

@@ -8,7 +8,7 @@ use kp_profile::Source;
 use kp_tests::{Exec, Kokkos, Mpi, Output, Program, Recorded, Tool, browse, tests_dir};
 use tempfile::TempDir;
 
-use crate::{assert_has, assert_lacks, assert_refused, kp, kp_run, rows, squeezed, try_kp};
+use crate::{assert_has, assert_lacks, assert_refused, kp, kp_run, rows, try_kp};
 
 type Row = BTreeMap<String, String>;
 
