@@ -5,7 +5,7 @@ mod past;
 pub(crate) mod trends;
 pub mod window;
 
-use kp_profile::history::Pace;
+use kp_profile::history::{Lead, Pace};
 use kp_profile::text::{counted, duration};
 use kp_profile::{NodeId, Summary};
 
@@ -155,7 +155,7 @@ impl<'a> Steps<'a> {
 
     /// Start-up, the time of a step, and its spread.
     pub fn sentence(&self, summary: &Summary) -> String {
-        let rank = summary.lead.as_ref().filter(|_| summary.processes > 1).map(|it| it.rank);
+        let rank = lead_among_ranks(summary).map(|it| it.rank);
         let whose = rank.map_or(String::new(), |rank| format!(" on rank {rank}, the busiest"));
         let about = if self.past.course(self.marker).pace.is_some() { "" } else { "about " };
         let mut text = format!(
@@ -183,6 +183,11 @@ impl<'a> Steps<'a> {
         }
         text + "."
     }
+}
+
+/// `None` for a single process, whose rank is not worth naming.
+pub fn lead_among_ranks(summary: &Summary) -> Option<&Lead> {
+    summary.lead.as_ref().filter(|_| summary.processes > 1)
 }
 
 /// Why a summary has no [`Steps`].

@@ -4,7 +4,7 @@ use kp_profile::history::{HIGH_WATER, Level, Pace};
 use kp_profile::text::{counted, duration, mean_count, percent, size};
 use kp_profile::{Kind, NodeId, Summary};
 
-use super::{Past, Steps};
+use super::{Past, Steps, lead_among_ranks};
 use crate::findings::{MIN_LAG_SECONDS, MIN_PERCENT};
 use crate::sources::Locations;
 
@@ -68,7 +68,7 @@ impl Trends<'_> {
     }
 
     fn on(&self, rank: fn(&kp_profile::history::Lead) -> u32) -> String {
-        let lead = self.summary.lead.as_ref().filter(|_| self.summary.processes > 1);
+        let lead = lead_among_ranks(self.summary);
         lead.map_or(String::new(), |lead| format!(" on rank {}", rank(lead)))
     }
 

@@ -6,7 +6,7 @@ use kp_profile::history::{DAMAGED, Window};
 use kp_profile::text::{counted, duration, quoted};
 use kp_profile::{Profile, Summary};
 
-use super::{NO_HISTORY, Past, Steps};
+use super::{NO_HISTORY, Past, Steps, lead_among_ranks};
 
 /// How the note on a window starts.
 pub const NOTE_TITLE: &str = "Window";
@@ -145,7 +145,7 @@ fn describe(summary: &Summary, past: &Past) -> String {
     let gap =
         |mark: usize| (mark > 0 && mark + 1 < marks.len()).then(|| marks[mark] - marks[mark - 1]);
     let precision = [past.window.from, past.window.to].into_iter().filter_map(gap).reduce(f64::max);
-    let rank = summary.lead.as_ref().filter(|_| summary.processes > 1).map(|it| it.rank);
+    let rank = lead_among_ranks(summary).map(|it| it.rank);
     format!(
         "{NOTE_TITLE}{}: from {} to {} of {}.{} Shares are of the window. It has no memory holders, host samples, counters or medians.{}",
         rank.map_or(String::new(), |rank| format!(" on rank {rank}")),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kp_profile::text::{duration, percent, printable, size};
 
 use super::{Options, Report, Row, Table, paint, write_wrapped};
-use crate::steps::{Past, Steps, why_none};
+use crate::steps::{Past, Steps, lead_among_ranks, why_none};
 
 const STRETCHES: usize = 16;
 const PARTS: usize = 10;
@@ -83,7 +83,7 @@ impl Report<'_> {
     }
 
     fn memory_over_time(&self, past: &Past) -> Table {
-        let rank = self.summary.lead.as_ref().filter(|_| self.has_ranks()).map(|it| it.memory_rank);
+        let rank = lead_among_ranks(self.summary).map(|it| it.memory_rank);
         let whose =
             rank.map_or(String::new(), |rank| format!(", on rank {rank}, where it grows most"));
         let row = |level: kp_profile::history::Level| {

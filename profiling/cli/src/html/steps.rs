@@ -1,6 +1,6 @@
 //! The plots of the run over time: its steps, and its memory.
 
-use kp_analysis::steps::{Past, Steps, Stretch, why_none};
+use kp_analysis::steps::{Past, Steps, Stretch, lead_among_ranks, why_none};
 use kp_profile::history::Level;
 use kp_profile::text::{counted, duration, size};
 use kp_profile::{Names, Summary};
@@ -25,7 +25,7 @@ pub fn add(page: &mut Page, summary: &Summary) {
     let plots = plots.into_iter().flatten().filter(|plot| !plot.points.is_empty()).collect();
     page.course = Some(Course { sentence, plots });
     if let Some(steps) = steps {
-        let rank = summary.lead.as_ref().filter(|_| summary.processes > 1).map(|it| it.rank);
+        let rank = lead_among_ranks(summary).map(|it| it.rank);
         let whose = rank.map_or(String::new(), |rank| format!(" on rank {rank}"));
         let detail = format!("mean of {}{whose}", counted(steps.count, "step"));
         page.tiles
@@ -84,7 +84,7 @@ fn memory(summary: &Summary, past: &Past, names: &mut Names) -> Plot {
     });
     let point =
         |&at: &f64| Point { label: format!("At {}", duration(at)), span: [at; 2], total: None };
-    let rank = summary.lead.as_ref().filter(|_| summary.processes > 1).map(|it| it.memory_rank);
+    let rank = lead_among_ranks(summary).map(|it| it.memory_rank);
     let whose = rank.map_or(String::new(), |rank| format!("On rank {rank}, where it grows most. "));
     Plot {
         title: "Memory",

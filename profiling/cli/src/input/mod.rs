@@ -1,4 +1,4 @@
-//! From files and folders to a [`Summary`], with each process counted once.
+//! From files and folders to a summary, with each process counted once.
 
 mod files;
 mod logs;
@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kp_formats::last_state;
-use kp_profile::{Summary, Views};
 
 pub use self::runs::{Member, Run, UNPLACED};
 pub use self::sources::name_functions;
@@ -34,11 +33,6 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Any file that cannot be read is an error, so that no partial total passes as whole.
-    pub fn load(&self, views: Views) -> Result<Summary> {
-        self.select()?.summarize(views)
-    }
-
     pub fn select(&self) -> Result<Run> {
         choose(find_runs(&self.paths, self.tool.as_deref())?, self.run.as_deref())
     }

@@ -17,6 +17,7 @@ const BATCHES_PER_THREAD: usize = 4;
 type Watch<'a> = &'a (dyn Fn(&Profile) + Sync);
 
 impl Run {
+    /// Any file that cannot be read is an error, so that no partial total passes as whole.
     pub fn summarize(&self, views: Views) -> Result<Summary> {
         self.summarize_watching(views, &|_| ())
     }
