@@ -45,12 +45,15 @@ pub fn may_grow(bytes: usize) -> bool {
     !is_short()
 }
 
-/// The same for what can be done without. A refusal holds for this call only.
+/// The same for what can be done without. Its refusal lasts too, as asking reads a file.
 pub fn may_spare(bytes: usize) -> bool {
+    static IS_REFUSED: AtomicBool = AtomicBool::new(false);
     let is_limited = !RESERVE.load(Relaxed).is_null();
-    !is_short()
-        && (!is_limited
-            || spare_bytes().is_none_or(|spare| spare >= (ROOM_TO_SPARE + bytes) as u64))
+    let lacks_room = || spare_bytes().is_some_and(|spare| spare < (ROOM_TO_SPARE + bytes) as u64);
+    if is_limited && !IS_REFUSED.load(Relaxed) && lacks_room() {
+        IS_REFUSED.store(true, Relaxed);
+    }
+    !is_short() && !IS_REFUSED.load(Relaxed)
 }
 
 pub fn is_short() -> bool {
