@@ -1,5 +1,6 @@
 //! Real Kokkos on a device that truly runs behind: SYCL on the processor, through the OpenCL layer.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use kp_tests::{Exec, Output, Sycl, Tool};
@@ -8,6 +9,8 @@ use crate::figures::{Figures, kp};
 
 /// Other tests share the cores with this device, so each figure is the quickest call of several runs.
 const MAX_RUNS: usize = 30;
+/// Keeps a stalled run from excusing a wrong time.
+const MAX_WAKING_SECONDS: f64 = 1e-3;
 
 fn run(tool: &Tool, flags: &[&str], workload: &str) -> Output {
     static DEVICE: Mutex<()> = Mutex::new(());
@@ -25,25 +28,37 @@ fn calls(figures: &Figures, name: &str, column: &str) -> impl Iterator<Item = f6
 }
 
 /// `names` get the times that they have with fences, within 5%.
+///
+/// A fenced time also holds the waking of two threads, which takes up to a tenth of the short kernel on a
+/// virtual machine. The long kernel has four times the work, so the two together tell how long that was.
 fn assert_agree(tool: &Tool, workload: &str, names: &[&str]) -> Output {
-    let mut best = vec![[f64::INFINITY; 2]; names.len()];
+    let mut best = HashMap::new();
+    let with_fences = tool.clone().env("KP_DEVICE_TIMES", "0").env_remove("KP_EXCLUDE");
     for _ in 0..MAX_RUNS {
         let timed = run(tool, &["--device-times"], workload);
-        let fenced = run(&tool.clone().env("KP_DEVICE_TIMES", "0"), &[], workload);
+        let fenced = run(&with_fences, &[], workload);
         assert!(fences(&timed) < 20 && fences(&fenced) > 80, "{timed}\n{fenced}");
-        let figures = [(&timed, "device_seconds"), (&fenced, "seconds")];
-        for (side, (output, column)) in figures.into_iter().enumerate() {
+        for (output, column, names) in
+            [(&timed, "device_seconds", names), (&fenced, "seconds", &["long", "short"])]
+        {
             let figures = Figures::flat(output.dir());
-            for (best, name) in best.iter_mut().zip(names) {
-                best[side] = calls(&figures, name, column).fold(best[side], f64::min);
+            for &name in names {
+                let least = best.entry((name, column)).or_insert(f64::INFINITY);
+                *least = calls(&figures, name, column).fold(*least, f64::min);
             }
         }
-        if best.iter().all(|[timed, fenced]| (timed / fenced - 1.0).abs() < 0.05) {
-            println!("{workload}: {names:?}, with device times and with fences: {best:?}");
+        let waking =
+            ((4.0 * best[&("short", "seconds")] - best[&("long", "seconds")]) / 3.0).max(0.0);
+        let agrees = |&name: &&str| {
+            let fenced = best[&(name, "seconds")];
+            (0.95 * (fenced - waking)..1.05 * fenced).contains(&best[&(name, "device_seconds")])
+        };
+        if waking < MAX_WAKING_SECONDS && names.iter().all(agrees) {
+            println!("{workload}: {best:?}");
             return timed;
         }
     }
-    panic!("{names:?}, with device times and with fences: {best:?}");
+    panic!("{best:?}");
 }
 
 #[test]
