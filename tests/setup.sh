@@ -128,6 +128,7 @@ run_recipe() {
 }
 
 with_packages=false
+is_all=false
 if [[ ${1:-} == --debian ]]; then
     with_packages=true
     shift
@@ -138,6 +139,7 @@ all)
     mapfile -t names < <(basename -s .sh "$tests"/components/*.sh)
     # Other recipes call these two.
     set -- micromamba node "${names[@]}"
+    is_all=true
     ;;
 esac
 for name; do
@@ -147,6 +149,12 @@ done
 mkdir -p "$cache/state"
 if $with_packages; then
     install_packages "$@"
+fi
+if $is_all; then
+    # Most recipes wait for a download, or use one core.
+    "$tests/setup.sh" "$1" "$2"
+    printf '%s\n' "${@:3}" | xargs -n 1 -P 4 "$tests/setup.sh"
+    exit
 fi
 for name; do
     run_recipe "$name"

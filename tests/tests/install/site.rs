@@ -13,6 +13,9 @@ use tempfile::TempDir;
 /// Cargo goes by files' times, and would build a fresh clone again.
 const BACKDATE: &str = "#!/bin/sh\nfind . -name .git -prune -o -exec touch -h -d 2001-01-01 {} +\n";
 
+/// pip's build sets `CC`, and at each change of that cargo would build everything again.
+const PLAIN_CARGO: &str = concat!("#!/bin/sh\nunset CC CXX\nexec '", env!("CARGO"), "' \"$@\"\n");
+
 pub struct Site {
     root: TempDir,
 }
@@ -31,6 +34,7 @@ impl Site {
     pub fn new() -> Site {
         let site = Site { root: TempDir::with_prefix("kp-site-").unwrap() };
         write_script(&site.path("git-template/hooks/post-checkout"), BACKDATE);
+        write_script(&site.path("commands/cargo"), PLAIN_CARGO);
         site
     }
 
@@ -55,7 +59,9 @@ impl Site {
 
     pub fn shell(&self) -> Shell {
         let tool = Tool::none().dir(self.root.path()).timeout(Duration::from_secs(3600));
+        let path = std::env::var("PATH").unwrap();
         Shell(tool)
+            .env("PATH", format!("{}:{path}", self.path("commands").display()))
             .env("CHECKOUT", project_dir())
             .env("GIT_TEMPLATE_DIR", self.path("git-template"))
             .env("PIP_NO_INDEX", "1")
