@@ -4,6 +4,8 @@
 
 extern crate self as kp_core;
 
+#[path = "../../kp-core/src/record/backlog.rs"]
+mod backlog;
 #[path = "../../kp-core/src/chain/exclusion.rs"]
 mod exclusion;
 #[path = "../../common/timeline/src/ring.rs"]
@@ -43,6 +45,7 @@ mod os {
     }
 }
 
+use backlog::{Backlog, Call};
 use exclusion::{Exclusion, HostKernels};
 use loom::cell::Cell;
 use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -66,6 +69,24 @@ fn a_reader_never_counts_a_call_both_as_open_and_as_ended() {
         writer.join().unwrap();
         let seen = timing.read();
         assert_eq!((seen.started, seen.calls, seen.ticks.total, seen.squares), (0, 1, 5, 25));
+    });
+}
+
+#[test]
+fn each_call_of_a_backlog_is_taken_once_and_whole_by_its_writer_or_a_reader() {
+    loom::model(|| {
+        let (backlog, filed) =
+            (shared(Backlog::<2>::new()), shared(loom::sync::Mutex::new((0, Vec::new()))));
+        let call = |node: u32| Call { node, end: 10 * u64::from(node), ticks: node.into() };
+        let file = || {
+            let (taken, calls) = &mut *filed.lock().unwrap();
+            calls.extend(backlog.take(taken));
+        };
+        let writer = spawn(move || (1..=3).for_each(|node| _ = backlog.add(call(node)).then(file)));
+        file();
+        writer.join().unwrap();
+        file();
+        assert_eq!(filed.lock().unwrap().1, [1, 2, 3].map(call));
     });
 }
 

@@ -100,16 +100,7 @@ impl SectionState {
         self.started = started.is_none().then_some(now);
         for (recorder, known) in context.chain.recorders.iter().zip(&mut self.places) {
             let Some(recorder) = recorder else { continue };
-            recorder.with_section(self.label.as_c_str().into(), |node, place| {
-                // Of two sections with one label that run at once, a snapshot sees the first.
-                match (started, node.timing.started()) {
-                    (None, 0) => node.timing.start(now),
-                    (None, _) => {}
-                    (Some(own), first) if own == first => node.stop(now, false),
-                    (Some(own), _) => node.add_call(own, now),
-                }
-                *known = Some(place);
-            });
+            *known = recorder.section(self.label.as_c_str().into(), started, now);
         }
     }
 }

@@ -110,7 +110,7 @@ impl Lone {
             if let Some(watch) = &mut self.watch {
                 watch.before_end(node, now);
             }
-            entered.stop(end.kind, || now, end.sampled);
+            self.recorder.stop(entered, end.kind, now, end.sampled);
         }
         if end.leaves {
             self.recorder.leave(entered);

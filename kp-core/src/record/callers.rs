@@ -22,7 +22,8 @@ const ROOM_BYTES: usize = 16 << 10;
 /// How far below a call's stack pointer its return address is looked for. x86-64 has it first.
 const MAX_FRAME_WORDS: usize = 2048;
 /// aarch64 may keep a signature in the other bits of a return address.
-const ADDRESS_BITS: u64 = (1 << 48) - 1;
+const ADDRESS_WIDTH: u32 = 48;
+const ADDRESS_BITS: u64 = (1 << ADDRESS_WIDTH) - 1;
 
 struct Table {
     all: CallStacks,
@@ -39,8 +40,21 @@ pub fn call_stacks() -> CallStacks {
     lock(&TABLE).all.clone()
 }
 
-/// The return addresses of one stack, innermost first, each with its distance from a stack pointer.
-pub struct Trace(Vec<(usize, u64)>);
+/// The return addresses of one stack, innermost first, and then zeros. Above each are the words from a
+/// stack pointer to it. They are held inline, as a search would otherwise miss the cache for each trace.
+pub struct Trace([u64; MAX_FRAMES]);
+
+impl Trace {
+    /// `None` if a distance does not fit.
+    fn of(frames: impl Iterator<Item = Option<(usize, u64)>>) -> Option<Trace> {
+        let mut trace = Trace([0; MAX_FRAMES]);
+        for (word, frame) in trace.0.iter_mut().zip(frames) {
+            let (at, address) = frame?;
+            *word = u64::from(u16::try_from(at).ok()?) << ADDRESS_WIDTH | address;
+        }
+        Some(trace)
+    }
+}
 
 /// One thread's.
 #[derive(Default)]
@@ -77,10 +91,10 @@ impl Callers {
             return false;
         };
         let words = stack.words_from(base);
-        trace
-            .0
-            .iter()
-            .all(|&(at, address)| words(at).is_some_and(|it| it & ADDRESS_BITS == address))
+        trace.0.iter().take_while(|&&frame| frame != 0).all(|frame| {
+            words((frame >> ADDRESS_WIDTH) as usize)
+                .is_some_and(|it| (it ^ frame) & ADDRESS_BITS == 0)
+        })
     }
 
     /// The number of this stack, and the trace of its first `depth` frames outside this library.
@@ -106,7 +120,7 @@ impl Callers {
         };
         let outer =
             frames.iter().take(located.len().min(own + depth)).filter(|it| it.pointer > base);
-        Some((number, outer.map(find).collect::<Option<_>>().map(Trace)))
+        Some((number, Trace::of(outer.map(find))))
     }
 
     #[inline]

@@ -118,6 +118,7 @@ impl Changes<'_> {
         let last = |place: Place, node: &Node| {
             recorder.so_far(place.tree, node, self.ended_at(place).unwrap_or(now.ticks))
         };
+        let tree_of = |place: Place| recorder.trees[place.tree as usize];
         let course = |(place, node): (Place, &Node)| {
             let earlier = marks.iter().map(|mark| mark.at(place));
             let totals = once(SoFar::default()).chain(earlier).chain([last(place, node)]);
@@ -126,13 +127,13 @@ impl Changes<'_> {
                 device_seconds: if has_device_times { it.device_seconds } else { 0.0 },
                 ..it
             });
-            (
-                self.id_of(place),
-                Course { so_far: so_far.collect(), pace: node.spread.pace(node, now) }.into(),
-            )
+            let pace = tree_of(place).with_spread(node, |spread| spread.pace(node, now));
+            (self.id_of(place), Course { so_far: so_far.collect(), pace }.into())
         };
         let lengths = |(place, node): (Place, &Node)| {
-            Some((self.id_of(place), node.spread.lengths(node, last(place, node).calls, now)?))
+            let calls = last(place, node).calls;
+            let lengths = tree_of(place).with_spread(node, |it| it.lengths(node, calls, now))?;
+            Some((self.id_of(place), lengths))
         };
         let at_marks = |value: &dyn Fn(&Gauges) -> f64| {
             once(0.0).chain(marks.iter().map(|mark| value(&mark.gauges))).collect::<Vec<_>>()

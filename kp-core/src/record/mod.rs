@@ -1,11 +1,13 @@
 //! The call tree of each thread, its columns and the allocation ledger, and the profile that they
 //! add up to. Nothing here reads a clock or knows of hooks or files.
 
+mod backlog;
 mod callers;
 mod collector;
 mod column;
 mod device;
 mod glance;
+mod histogram;
 #[cfg(test)]
 mod history_tests;
 mod label_cache;
@@ -136,14 +138,20 @@ impl Recorder {
         self.has_folded.load(Ordering::Relaxed)
     }
 
-    /// Runs `body` on the node of a section, if sections are recorded, as its only writer.
-    /// Sections with one label share a node.
-    pub fn with_section(&'static self, label: Label, body: impl FnOnce(&Node, Place)) {
-        if self.recording.spans.has(Kind::Section) {
-            let new = || self.new_thread(Box::leak(Box::default())).into();
-            let mut sections = lock(self.sections.get_or_init(new));
-            let node = sections.node_for(Kind::Section, label);
-            body(node, sections.place_of(node));
+    /// Starts a section, or stops one that has `started`. Sections with one label share a place.
+    /// `None` unless sections are recorded.
+    pub fn section(&'static self, label: Label, started: Option<u64>, now: u64) -> Option<Place> {
+        self.recording.spans.has(Kind::Section).then_some(())?;
+        let new = || self.new_thread(Box::leak(Box::default())).into();
+        let mut sections = lock(self.sections.get_or_init(new));
+        let node = sections.node_for(Kind::Section, label);
+        // Of two sections with one label that run at once, a snapshot sees the first.
+        match (started, node.timing.started()) {
+            (None, 0) => node.timing.start(now),
+            (None, _) => {}
+            (Some(own), first) if own == first => sections.tree().stop(node, now, false),
+            (Some(own), _) => sections.tree().add_call(node, own, now),
         }
+        Some(sections.place_of(node))
     }
 }

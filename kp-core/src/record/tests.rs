@@ -52,7 +52,12 @@ impl ThreadRecorder {
     }
 
     pub(super) fn close(&mut self, entered: Entered, ticks: u64) {
-        entered.stop(entered.node.map_or(Kind::For, |node| node.kind.unfolded()), || ticks, false);
+        self.stop(
+            entered,
+            entered.node.map_or(Kind::For, |node| node.kind.unfolded()),
+            ticks,
+            false,
+        );
         self.leave(entered);
     }
 
@@ -163,7 +168,7 @@ fn skipped_calls_are_estimated_from_the_samples_and_not_from_warm_up() {
     (0..3).for_each(|_| _ = thread.count(Kind::For, c"k".into()));
     assert_eq!(outline(&source.profile(at(200))), ["k 5 140"]);
     let sample = thread.open(Kind::For, c"k", 200);
-    sample.stop(Kind::For, || 202, true);
+    thread.stop(sample, Kind::For, 202, true);
     assert_eq!(outline(&source.profile(at(300))), ["k 6 118"]);
 }
 

@@ -64,15 +64,6 @@ impl Entered {
         }
     }
 
-    #[inline(always)]
-    pub fn stop(self, kind: Kind, now: impl FnOnce() -> u64, sampled: bool) {
-        if let Some(node) = self.node {
-            let now = now();
-            node.stop(now, sampled);
-            self.fold(kind, node).inspect(|fold| fold.timing.stop_uncounted(now));
-        }
-    }
-
     /// The fold that this span is the outermost one in. `kind` is a constant, which spares all
     /// but regions the test.
     #[inline(always)]
@@ -165,6 +156,18 @@ impl ThreadRecorder {
         }
         node.timing.count_nested();
         None
+    }
+
+    #[inline(always)]
+    pub fn stop(&self, entered: Entered, kind: Kind, now: u64, sampled: bool) {
+        if let Some(node) = entered.node {
+            self.tree.stop(node, now, sampled);
+            entered.fold(kind, node).inspect(|fold| fold.timing.stop_uncounted(now));
+        }
+    }
+
+    pub(super) fn tree(&self) -> &'static Tree {
+        self.tree
     }
 
     /// Spans leave in the reverse order of their entry.

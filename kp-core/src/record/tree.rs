@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kp_profile::text::decode;
 use kp_profile::{Kind, Source, source};
 
-use super::spread::Spread;
+use super::backlog::Call;
+use super::spread::{Spread, Spreads};
 use super::timing::Timing;
 use crate::os::lock;
 
@@ -37,45 +38,19 @@ pub struct Node {
     pub stack: Option<u32>,
     pub label: &'static CStr,
     pub timing: Timing,
-    pub spread: Spread,
 }
 
 pub struct Tree {
     pub nodes: boxcar::Vec<Node>,
     pub inbox: &'static Inbox,
+    spreads: Spreads,
 }
 
 impl Node {
     fn root() -> Node {
-        let (kind, label, (timing, spread)) = (Kind::Region, c"", Default::default());
+        let (kind, label, timing) = (Kind::Region, c"", Default::default());
         let (id, parent, depth, is_leaf, has_namesakes, is_unusual, stack) = Default::default();
-        Node {
-            id,
-            parent,
-            depth,
-            kind,
-            is_leaf,
-            has_namesakes,
-            is_unusual,
-            stack,
-            label,
-            timing,
-            spread,
-        }
-    }
-
-    /// Ends its open call.
-    #[inline(always)]
-    pub fn stop(&self, now: u64, sampled: bool) {
-        let ticks = self.timing.stop(now, sampled);
-        self.spread.add(self, now, ticks);
-    }
-
-    /// Adds a call that was never its open one.
-    pub fn add_call(&self, begin: u64, end: u64) {
-        let ticks = end.saturating_sub(begin);
-        self.timing.add_call(ticks, false);
-        self.spread.add(self, end, ticks);
+        Node { id, parent, depth, kind, is_leaf, has_namesakes, is_unusual, stack, label, timing }
     }
 
     pub fn source(&self) -> Option<Source> {
@@ -95,7 +70,29 @@ impl Node {
 
 impl Tree {
     pub fn new(inbox: &'static Inbox) -> Tree {
-        Tree { nodes: boxcar::vec![Node::root()], inbox }
+        Tree { nodes: boxcar::vec![Node::root()], inbox, spreads: Spreads::new() }
+    }
+
+    /// Ends the open call of one of its nodes.
+    #[inline(always)]
+    pub fn stop(&self, node: &Node, end: u64, sampled: bool) {
+        let ticks = node.timing.stop(end, sampled);
+        self.spreads.add(Call { node: node.id, end, ticks }, &self.nodes);
+    }
+
+    /// Adds a call that was never the node's open one.
+    pub fn add_call(&self, node: &Node, begin: u64, end: u64) {
+        let ticks = end.saturating_sub(begin);
+        node.timing.add_call(ticks, false);
+        self.spreads.add(Call { node: node.id, end, ticks }, &self.nodes);
+    }
+
+    pub fn with_spread<R>(
+        &self,
+        node: &Node,
+        look: impl FnOnce(&Spread) -> Option<R>,
+    ) -> Option<R> {
+        self.spreads.read(node, &self.nodes, look)
     }
 
     pub fn add(

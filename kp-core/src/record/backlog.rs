@@ -1,0 +1,53 @@
+//! The calls that one thread has ended, and that no histogram has yet.
+//!
+//! A kernel pushes a histogram out of the processor's caches. A hook would wait for each miss, where a
+//! loop over many calls waits for several at once.
+
+use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Call {
+    pub node: u32,
+    pub end: u64,
+    pub ticks: u64,
+}
+
+/// A ring with one writer.
+pub struct Backlog<const CALLS: usize> {
+    written: AtomicUsize,
+    nodes: [AtomicU32; CALLS],
+    ends: [AtomicU64; CALLS],
+    ticks: [AtomicU64; CALLS],
+}
+
+impl<const CALLS: usize> Backlog<CALLS> {
+    pub fn new() -> Self {
+        let zeros = || std::array::from_fn(|_| AtomicU64::new(0));
+        let nodes = std::array::from_fn(|_| AtomicU32::new(0));
+        Backlog { written: AtomicUsize::new(0), nodes, ends: zeros(), ticks: zeros() }
+    }
+
+    /// Returns true when the ring has come round. The writer must then take all before it adds more.
+    #[inline(always)]
+    pub fn add(&self, Call { node, end, ticks }: Call) -> bool {
+        let written = self.written.load(Relaxed);
+        let at = written % CALLS;
+        self.nodes[at].store(node, Relaxed);
+        self.ends[at].store(end, Relaxed);
+        self.ticks[at].store(ticks, Relaxed);
+        self.written.store(written + 1, Release);
+        at == CALLS - 1
+    }
+
+    /// On any thread. `taken` counts the calls so far, and must stay locked until these are read.
+    #[inline(always)]
+    pub fn take(&self, taken: &mut usize) -> impl Iterator<Item = Call> + use<'_, CALLS> {
+        let written = self.written.load(Acquire);
+        (std::mem::replace(taken, written)..written).map(|number| Call {
+            node: self.nodes[number % CALLS].load(Relaxed),
+            end: self.ends[number % CALLS].load(Relaxed),
+            ticks: self.ticks[number % CALLS].load(Relaxed),
+        })
+    }
+}
