@@ -5,6 +5,7 @@ mod probe;
 mod row;
 mod run;
 mod table;
+mod whole;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -38,6 +39,12 @@ pub struct Options {
     /// How long to keep repeating each row
     #[arg(long, default_value_t = 3.0, value_parser = positive)]
     seconds: f64,
+    /// How many pairs of runs to take of each whole program
+    #[arg(long, default_value_t = 6)]
+    pairs: usize,
+    /// A further whole program, with absolute paths. It must run on one core
+    #[arg(last = true)]
+    program: Vec<String>,
 }
 
 impl Options {
@@ -70,7 +77,9 @@ fn positive(text: &str) -> Result<f64, &'static str> {
 fn benchmark(options: &Options) -> io::Result<ExitCode> {
     let mut rows = groups::rows();
     rows.retain(|row| options.selects(&row.name));
-    if rows.is_empty() {
+    let mut programs = whole::programs(options);
+    programs.retain(|program| options.selects(&program.name));
+    if rows.is_empty() && programs.is_empty() {
         return Err(io::Error::other(format!(
             "no row's name contains {}",
             options.only.join(" or ")
@@ -78,13 +87,25 @@ fn benchmark(options: &Options) -> io::Result<ExitCode> {
     }
     let (mut out, mut status) = (io::stdout(), ExitCode::SUCCESS);
     let table = table::Table::new(&rows, options);
-    writeln!(out, "{}", table.heading())?;
+    if !rows.is_empty() {
+        writeln!(out, "{}", table.heading())?;
+    }
     for row in &rows {
         let outcome = row.measure(options);
         writeln!(out, "{}", table.line(row, &outcome))?;
         if let Err(Failure::Broke(reason)) = outcome {
             eprintln!("{reason}");
             status = ExitCode::FAILURE;
+        }
+    }
+    for program in programs {
+        match program.measure(options) {
+            Ok(line) => writeln!(out, "{line}")?,
+            Err(Failure::NotBuilt) => writeln!(out, "{}: kp is not built", program.name)?,
+            Err(Failure::Broke(reason)) => {
+                eprintln!("{reason}");
+                status = ExitCode::FAILURE;
+            }
         }
     }
     Ok(status)

@@ -16,16 +16,12 @@ pub struct Call {
 /// A ring with one writer.
 pub struct Backlog<const CALLS: usize> {
     written: AtomicUsize,
-    nodes: [AtomicU32; CALLS],
-    ends: [AtomicU64; CALLS],
-    ticks: [AtomicU64; CALLS],
+    calls: [(AtomicU32, AtomicU64, AtomicU64); CALLS],
 }
 
 impl<const CALLS: usize> Backlog<CALLS> {
     pub fn new() -> Self {
-        let zeros = || std::array::from_fn(|_| AtomicU64::new(0));
-        let nodes = std::array::from_fn(|_| AtomicU32::new(0));
-        Backlog { written: AtomicUsize::new(0), nodes, ends: zeros(), ticks: zeros() }
+        Backlog { written: AtomicUsize::new(0), calls: std::array::from_fn(|_| Default::default()) }
     }
 
     /// Returns true when the ring has come round. The writer must then take all before it adds more.
@@ -33,9 +29,9 @@ impl<const CALLS: usize> Backlog<CALLS> {
     pub fn add(&self, Call { node, end, ticks }: Call) -> bool {
         let written = self.written.load(Relaxed);
         let at = written % CALLS;
-        self.nodes[at].store(node, Relaxed);
-        self.ends[at].store(end, Relaxed);
-        self.ticks[at].store(ticks, Relaxed);
+        self.calls[at].0.store(node, Relaxed);
+        self.calls[at].1.store(end, Relaxed);
+        self.calls[at].2.store(ticks, Relaxed);
         self.written.store(written + 1, Release);
         at == CALLS - 1
     }
@@ -44,10 +40,11 @@ impl<const CALLS: usize> Backlog<CALLS> {
     #[inline(always)]
     pub fn take(&self, taken: &mut usize) -> impl Iterator<Item = Call> + use<'_, CALLS> {
         let written = self.written.load(Acquire);
-        (std::mem::replace(taken, written)..written).map(|number| Call {
-            node: self.nodes[number % CALLS].load(Relaxed),
-            end: self.ends[number % CALLS].load(Relaxed),
-            ticks: self.ticks[number % CALLS].load(Relaxed),
+        let first = std::mem::replace(taken, written);
+        self.calls[first % CALLS..][..written - first].iter().map(|(node, end, ticks)| Call {
+            node: node.load(Relaxed),
+            end: end.load(Relaxed),
+            ticks: ticks.load(Relaxed),
         })
     }
 }

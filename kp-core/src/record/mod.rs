@@ -41,7 +41,7 @@ use self::marks::Marks;
 use self::tree::Tree;
 use crate::event::{Kinds, Label, Place};
 use crate::os::lasting::lasting;
-use crate::os::lock;
+use crate::os::{lock, stack};
 
 /// What a tool wants recorded. Its profile holds just that, whatever other tools want.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -124,7 +124,7 @@ impl Recorder {
     }
 
     pub fn new_thread(&'static self, inbox: &'static Inbox) -> ThreadRecorder {
-        let tree = &*Box::leak(Box::new(Tree::new(inbox)));
+        let tree = stack::with_room(|| &*Box::leak(Box::new(Tree::new(inbox))));
         ThreadRecorder::new(self, tree, self.trees.push(tree) as u32)
     }
 

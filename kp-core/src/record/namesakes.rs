@@ -13,12 +13,21 @@ const MAX_TRACES: usize = 128;
 /// Those with one name, kind and parent.
 #[derive(Default)]
 pub struct Namesakes {
-    /// Programs loop, so each has the one that came after it last time, where a search starts.
-    traces: Vec<(Trace, &'static Node, usize)>,
+    known: Vec<Known>,
     last: usize,
+    /// Programs loop, so a search starts at the one that came after `last` the time before.
+    guess: usize,
     /// All but the first.
     nodes: Vec<&'static Node>,
     unwindings: usize,
+}
+
+/// In this order, a right guess reads the fewest cache lines.
+#[repr(C)]
+struct Known {
+    node: &'static Node,
+    next: usize,
+    trace: Trace,
 }
 
 impl Namesakes {
@@ -32,12 +41,13 @@ impl Namesakes {
     ) -> &'static Node {
         let base = stack::pointer();
         callers.learn_own_stack();
-        let guess = self.traces.get(self.last).map_or(0, |last| last.2);
-        let mut order = (guess..self.traces.len()).chain(0..guess);
-        if let Some(found) = order.find(|&at| callers.is_in(&self.traces[at].0, base)) {
-            self.traces[self.last].2 = found;
-            self.last = found;
-            return self.traces[found].1;
+        let mut order = (self.guess..self.known.len()).chain(0..self.guess);
+        if let Some(found) = order.find(|&at| callers.is_in(&self.known[at].trace, base)) {
+            if found != self.guess {
+                self.known[self.last].next = found;
+            }
+            (self.last, self.guess) = (found, self.known[found].next);
+            return self.known[found].node;
         }
         let unwound = (self.unwindings < MAX_TRACES).then(|| callers.unwind(base, DEPTH)).flatten();
         self.unwindings += 1;
@@ -49,7 +59,7 @@ impl Namesakes {
             self.nodes.push(node);
             node
         });
-        self.traces.extend(trace.flatten().map(|trace| (trace, node, 0)));
+        self.known.extend(trace.flatten().map(|trace| Known { node, next: 0, trace }));
         node
     }
 }

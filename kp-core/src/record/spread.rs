@@ -13,7 +13,7 @@ use super::histogram::{Histogram, bucket, middle_ticks};
 use super::tree::Node;
 use crate::os::{BriefLock, heap};
 
-const BACKLOG_CALLS: usize = 256;
+const BACKLOG_CALLS: usize = 512;
 const BEGINS: usize = 64;
 const FIRST_CALLS: usize = history::Pace::WARM_UP;
 /// A thread that holds the lock for so long has been stopped, as by a signal handler that exits.
@@ -106,43 +106,38 @@ impl Spreads {
 
 impl Filed {
     fn catch_up(&mut self, backlog: &Backlog<BACKLOG_CALLS>, nodes: &Nodes) {
-        for call in backlog.take(&mut self.calls) {
-            let later = self.by_node.get_mut(call.node as usize).and_then(|it| it.later.as_mut());
-            let Some(later) = later else {
-                self.add_early(call, nodes);
-                continue;
-            };
-            later.lengths.add(bucket(call.ticks));
-            match &mut later.pace {
-                Some(pace) if repeats(pace.parent) => later.pace = None,
-                Some(pace) => pace.add(call.end - call.ticks),
-                None => {}
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn add_early(&mut self, Call { node, end, ticks }: Call, nodes: &Nodes) {
-        let (id, begin) = (node as usize, end - ticks);
+        let calls = backlog.take(&mut self.calls);
         // Such a tree has no history.
         if nodes.count() > MAX_PLACES {
             return self.by_node = Vec::new();
-        } else if id >= self.by_node.len() {
-            self.by_node.resize_with(id + 1, Spread::default);
         }
-        let (spread, node) = (&mut self.by_node[id], &nodes[id]);
-        if spread.first_calls == 0 {
-            spread.first_begin = begin;
+        self.by_node.resize_with(nodes.count(), Spread::default);
+        let by_node = &mut self.by_node[..];
+        for Call { node, end, ticks } in calls {
+            let spread = &mut by_node[node as usize];
+            match &mut spread.later {
+                Some(later) => later.add(end, ticks),
+                None => spread.add_early(&nodes[node as usize], end - ticks, ticks),
+            }
         }
-        if let Some(first) = spread.first_buckets.get_mut(usize::from(spread.first_calls)) {
-            *first = bucket(ticks);
-            spread.first_calls += 1;
-        } else if heap::may_spare(2 * Histogram::MAX_BYTES) {
-            let parent = node.parent.filter(|it| node.kind.can_mark_steps() && !repeats(it));
-            let pace = parent.map(|parent| Box::new(Pace::new(parent, begin)));
-            let later = Later { lengths: Histogram::default(), pace };
-            spread.later.insert(Box::new(later)).lengths.add(bucket(ticks));
+    }
+}
+
+impl Later {
+    #[inline(always)]
+    fn add(&mut self, end: u64, ticks: u64) {
+        self.lengths.add(bucket(ticks));
+        match &mut self.pace {
+            Some(pace) if repeats(pace.parent) => self.drop_pace(),
+            Some(pace) => pace.add(end - ticks),
+            None => {}
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn drop_pace(&mut self) {
+        self.pace = None;
     }
 }
 
@@ -173,6 +168,7 @@ impl Pace {
     }
 
     #[cold]
+    #[inline(never)]
     fn keep(&mut self, begin: u64) {
         if self.begins.len() == BEGINS {
             (0..BEGINS / 2).for_each(|at| self.begins[at] = self.begins[2 * at]);
@@ -184,6 +180,23 @@ impl Pace {
 }
 
 impl Spread {
+    #[cold]
+    #[inline(never)]
+    fn add_early(&mut self, node: &Node, begin: u64, ticks: u64) {
+        if self.first_calls == 0 {
+            self.first_begin = begin;
+        }
+        if let Some(first) = self.first_buckets.get_mut(usize::from(self.first_calls)) {
+            *first = bucket(ticks);
+            self.first_calls += 1;
+        } else if heap::may_spare(2 * Histogram::MAX_BYTES) {
+            let parent = node.parent.filter(|it| node.kind.can_mark_steps() && !repeats(it));
+            let pace = parent.map(|parent| Box::new(Pace::new(parent, begin)));
+            let later = Later { lengths: Histogram::default(), pace };
+            self.later.insert(Box::new(later)).lengths.add(bucket(ticks));
+        }
+    }
+
     /// `calls` counts those that a sampler skipped too. `None` if later calls had no room.
     pub fn lengths(&self, node: &Node, calls: u64, now: Moment) -> Option<Lengths> {
         let first = &self.first_buckets[..self.first_calls.into()];

@@ -26,12 +26,15 @@ fn seconds_at(bucket: f64) -> f64 {
 impl Lengths {
     /// From pairs of a length in seconds and how often it occurred.
     pub fn of(calls: u64, counted: impl IntoIterator<Item = (f64, u64)>) -> Lengths {
-        let mut lengths = Lengths { calls, ..Lengths::default() };
-        for (seconds, count) in counted {
+        let (mut counts, mut first, mut end) = ([0u64; BUCKETS], BUCKETS, 0);
+        counted.into_iter().for_each(|(seconds, count)| {
             let bucket = ((seconds / SHORTEST_SECONDS).log2() * BUCKETS_PER_DOUBLING) as usize;
-            lengths.add_counts(bucket.min(BUCKETS - 1), &[count]);
-        }
-        lengths
+            let bucket = bucket.min(BUCKETS - 1);
+            counts[bucket] = counts[bucket].saturating_add(count);
+            (first, end) = (first.min(bucket), end.max(bucket + 1));
+        });
+        let first = first.min(end);
+        Lengths { calls, first_bucket: first as u16, counts: counts[first..end].into() }
     }
 
     pub fn add(&mut self, other: &Lengths) {
