@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicU32;
 
 use super::host_samples::{self, SamplerOffer};
 use super::last_state::Witness;
+use super::layout::Chain;
 use super::sections::Sections;
-use super::stages::Chain;
 use super::{Fences, Fencing, Role, Tool};
 use crate::event::Label;
 use crate::os::lock;

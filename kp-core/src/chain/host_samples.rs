@@ -1,6 +1,6 @@
 //! Starts the library that samples the host.
 
-use super::stages::Chain;
+use super::layout::Chain;
 use crate::os::lasting::lasting;
 use crate::output::Run;
 use crate::record::Sampling;

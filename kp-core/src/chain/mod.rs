@@ -14,6 +14,7 @@ mod fences;
 mod finish;
 mod host_samples;
 mod last_state;
+mod layout;
 mod mpi;
 mod profiles;
 mod runtime;

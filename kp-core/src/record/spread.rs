@@ -227,3 +227,38 @@ fn in_seconds(calls: u64, counts: impl Iterator<Item = (u16, u64)>, now: Moment)
     let seconds = |bucket| middle_ticks(bucket) * now.seconds_per_tick;
     Lengths::of(calls, counts.map(|(bucket, count)| (seconds(bucket), count)))
 }
+
+#[cfg(test)]
+mod tests {
+    use kp_profile::Kind;
+
+    use super::super::tests::start;
+    use super::*;
+
+    const NOW: Moment = Moment { ticks: 0, seconds_per_tick: 1e-9, seconds: 0.0 };
+
+    #[test]
+    fn a_reader_beside_the_writer_loses_no_call() {
+        const CALLS: u64 = 100_001;
+        let (_, mut thread) = start();
+        let (tree, node) = (thread.tree(), thread.node_for(Kind::For, c"k".into()));
+        let counted =
+            || tree.with_spread(node, |it| Some(it.lengths(node, 0, NOW)?.longer_than(0.0).0));
+        let writer =
+            std::thread::spawn(|| (0..CALLS).for_each(|at| tree.add_call(node, at, 2 * at)));
+        while !writer.is_finished() {
+            assert!(counted() <= Some(CALLS));
+        }
+        assert_eq!(counted(), Some(CALLS));
+    }
+
+    #[test]
+    fn a_reader_gives_up_on_a_stopped_writer_until_that_goes_on() {
+        let (spreads, nodes) = (Spreads::new(), &start().1.tree().nodes);
+        let read = || spreads.read(&nodes[0], nodes, |_| Some(()));
+        let held = spreads.filed.lock();
+        assert!((0..10_000).all(|_| read().is_none()));
+        drop(held);
+        assert_eq!(read(), Some(()));
+    }
+}

@@ -7,106 +7,10 @@ use std::ops::{Index, IndexMut};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Lengths, NameId, Names, Source};
+use crate::{Kind, Lengths, NameId, Names, Source, Stats, is_duration};
 
 /// No node of a tree is deeper than this, so code may recurse over one.
 pub const MAX_DEPTH: usize = 272;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    For,
-    Reduce,
-    Scan,
-    Single,
-    Region,
-    Copy,
-    Fence,
-    /// A call of MPI, named like `MPI_Allreduce`. Nothing is filed under it.
-    Mpi,
-    /// Sections may overlap anything, so they hang from the root and belong to no total.
-    Section,
-    /// A region past a limit on the tree, with nothing filed under it. Only the flat view shows it.
-    Folded,
-}
-
-impl Kind {
-    #[inline]
-    pub fn is_kernel(self) -> bool {
-        matches!(self, Kind::For | Kind::Reduce | Kind::Scan | Kind::Single)
-    }
-
-    /// Whether the kind appears in the time trees. A fence's time stays with its parent there.
-    pub fn is_structural(self) -> bool {
-        !matches!(self, Kind::Fence | Kind::Section | Kind::Folded)
-    }
-
-    pub fn can_mark_steps(self) -> bool {
-        self.is_kernel() || self == Kind::Region
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Kind::For => "for",
-            Kind::Reduce => "reduce",
-            Kind::Scan => "scan",
-            Kind::Single => "single",
-            Kind::Region => "region",
-            Kind::Copy => "copy",
-            Kind::Fence => "fence",
-            Kind::Mpi => "mpi",
-            Kind::Section => "section",
-            Kind::Folded => "folded",
-        }
-    }
-
-    /// The kind that the program gave.
-    pub fn unfolded(self) -> Kind {
-        if self == Kind::Folded { Kind::Region } else { self }
-    }
-}
-
-/// What is known of all the calls of one node. Times include those of its children.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Stats {
-    pub calls: u64,
-    pub seconds: f64,
-    pub seconds_squared: f64,
-    /// The shortest and the longest call; both 0 where the source does not tell.
-    pub min_seconds: f64,
-    pub max_seconds: f64,
-    /// The bytes moved, for a copy.
-    pub bytes: u64,
-}
-
-impl Stats {
-    pub fn one_call(seconds: f64) -> Stats {
-        let (min_seconds, max_seconds, seconds_squared) = (seconds, seconds, seconds * seconds);
-        Stats { calls: 1, seconds, seconds_squared, min_seconds, max_seconds, bytes: 0 }
-    }
-
-    #[inline]
-    pub fn add(&mut self, other: &Stats) {
-        if self.calls == 0 || (other.calls > 0 && other.min_seconds < self.min_seconds) {
-            self.min_seconds = other.min_seconds;
-        }
-        self.max_seconds = self.max_seconds.max(other.max_seconds);
-        self.calls = self.calls.saturating_add(other.calls);
-        self.seconds += other.seconds;
-        self.seconds_squared += other.seconds_squared;
-        self.bytes = self.bytes.saturating_add(other.bytes);
-    }
-
-    /// The single calls are not known: each is taken to be like the mean.
-    pub(crate) fn with_seconds(self, seconds: f64) -> Stats {
-        let seconds_squared = seconds * seconds / self.calls.max(1) as f64;
-        Stats { seconds, seconds_squared, min_seconds: 0.0, max_seconds: 0.0, ..self }
-    }
-
-    pub fn seconds_per_call(&self) -> f64 {
-        self.seconds / self.calls.max(1) as f64
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u32);
@@ -438,11 +342,6 @@ impl Tree {
         }
         Ok(())
     }
-}
-
-/// Whether a number read from a file can be a time in seconds, even one summed over a large job.
-pub fn is_duration(seconds: f64) -> bool {
-    seconds.is_sign_positive() && seconds < 1e15
 }
 
 impl Index<NodeId> for Tree {

@@ -66,3 +66,13 @@ fn timer_files_are_repeats_by_subfolder_or_on_request_and_compare_with_a_profile
     Tool::none().dir(&root).run(kp_run("-o stack", &script));
     assert_lacks(&kp(&root, "diff stack flat"), "Vanished");
 }
+
+#[test]
+fn kernels_in_two_tables_are_not_shortened_to_one_name() {
+    let name = |tag| format!("Solver<{0}, {tag}, {0}>", "Layout<Space, Traits>".repeat(4));
+    let (up, down) = (name("Up"), name("Down"));
+    let folder = sides(&[&[(&up, 1.0), (&down, 2.0)]], &[&[(&up, 2.0), (&down, 1.0)]]);
+    let text = kp(folder, "diff old new --width 90");
+    let shown = ["Slower", "Faster"].map(|title| rows(&text, title).concat());
+    assert!(shown[0].contains("Up") && shown[1].contains("Down"), "{text}");
+}

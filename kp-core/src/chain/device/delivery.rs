@@ -4,7 +4,7 @@ use kp_profile::DeviceUse;
 
 use super::busy::Busy;
 use crate::chain::Tool;
-use crate::chain::stages::Chain;
+use crate::chain::layout::Chain;
 use crate::event::{DeviceWork, Inside, Operation, Origin, Work};
 use crate::os::Clock;
 use crate::record::DeviceRecorder;

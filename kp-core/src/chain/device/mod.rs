@@ -20,7 +20,7 @@ pub use source::{DeviceSink, DeviceSource, Occasion};
 
 use self::delivery::{Delivery, Evidence};
 use super::Fencing;
-use super::stages::Chain;
+use super::layout::Chain;
 use crate::event::{Device, MAX_DEVICE_STAGES, Work};
 use crate::os::lock;
 use crate::output::Run;

@@ -51,9 +51,11 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
     // The one with the largest change comes first.
     sections[..2]
         .sort_by_key(|it| diff.entries.iter().position(|entry| entry.change.verdict == it.1));
+    let limit = options.top.unwrap_or(USUAL_ROWS);
+    let shown = || sections.iter().flat_map(|section| with(section.1).take(limit));
     for (title, verdict) in sections {
-        let limit = options.top.unwrap_or(USUAL_ROWS);
-        let entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
+        let mut entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
+        entries.neighbours = shown().map(|entry| entry.name.clone()).collect();
         entries.write_with(out, options)?;
     }
     match with(Verdict::Same).count() {

@@ -70,6 +70,8 @@ pub struct Table {
     pub more: usize,
     /// Whether the rows end in bars, which have no heading.
     pub is_plot: bool,
+    /// Names in the tables beside it, which its own must not be shortened to look like.
+    pub neighbours: Vec<String>,
 }
 
 impl Table {
@@ -156,6 +158,7 @@ impl Table {
                         ))
                     },
                 );
+            names.extend(self.neighbours.iter().map(|name| printable(name).into_owned()));
             names = shorten(&names, room - source_width.map_or(0, |it| it + SPACING));
         }
         writeln!(out, "\n{}", painted(&printable(&self.title), paint::TITLE, has_colour))?;

@@ -1,6 +1,7 @@
 //! From files and folders to a summary, with each process counted once.
 
 mod files;
+mod groups;
 mod logs;
 mod runs;
 mod sources;
@@ -40,7 +41,7 @@ impl Inputs {
 
 /// The runs in `paths`, oldest first. There is at least one.
 pub fn find_runs(paths: &[PathBuf], tool: Option<&str>) -> Result<Vec<Run>> {
-    let runs = runs::group(files::list(paths)?, tool)?;
+    let runs = groups::group(files::list(paths)?, tool)?;
     match tool {
         Some(tool) if runs.is_empty() => bail!("none of the profiles is from the tool {tool:?}"),
         _ => Ok(runs),
@@ -50,7 +51,7 @@ pub fn find_runs(paths: &[PathBuf], tool: Option<&str>) -> Result<Vec<Run>> {
 /// The runs whose profiles (.kprof) are in `folders` or one below, oldest first; perhaps none. A
 /// damaged file that does not say whose it is gets a message, and does not hide the others.
 pub fn profiled_runs(folders: &[PathBuf]) -> Result<Vec<Run>> {
-    Ok(runs::group_what_is_sound(files::still_there(files::profiles_in(folders)?)))
+    Ok(groups::group_what_is_sound(files::still_there(files::profiles_in(folders)?)))
 }
 
 /// Those among them that have this id, and whether there are profiles of others, most of which
@@ -63,7 +64,7 @@ pub fn profiled_runs_of(folders: &[PathBuf], run_id: &str) -> Result<(Vec<Run>, 
             process_id.is_some_and(|id| id.as_encoded_bytes().starts_with(tag.as_bytes()))
                 || path.as_os_str().as_encoded_bytes().ends_with(last_states.as_bytes())
         });
-    let runs = runs::group_what_is_sound(files::still_there(likely)).into_iter();
+    let runs = groups::group_what_is_sound(files::still_there(likely)).into_iter();
     let (ours, namesakes): (Vec<_>, Vec<_>) = runs.partition(|run| run.has_id(run_id));
     Ok((ours, !others.is_empty() || !namesakes.is_empty()))
 }
