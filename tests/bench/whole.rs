@@ -16,16 +16,16 @@ const MUST_PERCENT: f64 = 0.5;
 
 pub struct Whole {
     pub name: String,
-    /// For about half a minute.
+    /// For half a minute or more.
     program: fn(&Options) -> Exec,
 }
 
 pub fn programs(options: &Options) -> Vec<Whole> {
     let whole = |name: &str, program| Whole { name: format!("whole {name}"), program };
     let mut programs = vec![
-        whole("demo", |options| Exec::dem(2000, options.scaled(3500) as u32)),
+        whole("demo", |options| Exec::dem(2000, options.scaled(4500) as u32)),
         whole("Belos", |options| {
-            let iterations = options.scaled(16_000).to_string();
+            let iterations = options.scaled(10_000).to_string();
             Exec::from(Program::belos().flag("-O2")).args(["200000", &iterations])
         }),
     ];

@@ -23,6 +23,8 @@ const SAMPLES_SECONDS: f64 = 0.25;
 /// The last state takes at most this part of a core, unless it would then be older than that.
 const LAST_STATE_SHARE: f64 = 0.01;
 const MAX_LAST_STATE_SECONDS: f64 = 5.0;
+/// Every second tick, where samples make those twice as frequent.
+const MIN_LAST_STATE_SECONDS: f64 = (SAMPLES_SECONDS + FLUSH_SECONDS) / 2.0;
 
 /// What the thread needs of the run that it works for.
 pub trait Employer: Sync {
@@ -225,8 +227,8 @@ impl Background {
         if began >= work.last_state_due {
             self.context.witness.refresh(self.context);
             let by_cost = (elapsed() - began) / LAST_STATE_SHARE;
-            work.last_state_due =
-                began + by_cost.min(MAX_LAST_STATE_SECONDS).max(self.schedule.last_state_seconds);
+            let wait = by_cost.clamp(MIN_LAST_STATE_SECONDS, MAX_LAST_STATE_SECONDS);
+            work.last_state_due = began + wait.max(self.schedule.last_state_seconds);
         }
         true
     }
