@@ -73,20 +73,27 @@ fn a_reader_never_counts_a_call_both_as_open_and_as_ended() {
 }
 
 #[test]
-fn each_call_of_a_backlog_is_taken_once_and_whole_by_its_writer_or_a_reader() {
+fn a_reader_sees_each_call_once_and_whole_whether_it_is_filed_or_in_the_backlog() {
     loom::model(|| {
         let (backlog, filed) =
-            (shared(Backlog::<2>::new()), shared(loom::sync::Mutex::new((0, Vec::new()))));
-        let call = |node: u32| Call { node, end: 10 * u64::from(node), ticks: node.into() };
-        let file = || {
-            let (taken, calls) = &mut *filed.lock().unwrap();
-            calls.extend(backlog.take(taken));
+            (shared(Backlog::<2>::new()), shared(loom::sync::Mutex::new(Vec::new())));
+        let calls =
+            [1, 2, 3].map(|node| Call { node, end: 10 * u64::from(node), ticks: node.into() });
+        let catch_up = |filed: &mut Vec<Call>| filed.extend(backlog.since(filed.len()));
+        let read = || {
+            let filed = filed.lock().unwrap();
+            let mut copy = filed.clone();
+            catch_up(&mut copy);
+            copy
         };
-        let writer = spawn(move || (1..=3).for_each(|node| _ = backlog.add(call(node)).then(file)));
-        file();
+        let writer = spawn(move || {
+            for call in calls {
+                backlog.add(call).then(|| catch_up(&mut filed.lock().unwrap()));
+            }
+        });
+        assert!(calls.starts_with(&read()));
         writer.join().unwrap();
-        file();
-        assert_eq!(filed.lock().unwrap().1, [1, 2, 3].map(call));
+        assert_eq!(read(), calls);
     });
 }
 

@@ -36,12 +36,12 @@ impl<const CALLS: usize> Backlog<CALLS> {
         at == CALLS - 1
     }
 
-    /// On any thread. `taken` counts the calls so far, and must stay locked until these are read.
+    /// On any thread. `taken` counts the calls that the writer has taken, and must stay locked until
+    /// these are read.
     #[inline(always)]
-    pub fn take(&self, taken: &mut usize) -> impl Iterator<Item = Call> + use<'_, CALLS> {
+    pub fn since(&self, taken: usize) -> impl ExactSizeIterator<Item = Call> {
         let written = self.written.load(Acquire);
-        let first = std::mem::replace(taken, written);
-        self.calls[first % CALLS..][..written - first].iter().map(|(node, end, ticks)| Call {
+        self.calls[taken % CALLS..][..written - taken].iter().map(|(node, end, ticks)| Call {
             node: node.load(Relaxed),
             end: end.load(Relaxed),
             ticks: ticks.load(Relaxed),

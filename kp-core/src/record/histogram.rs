@@ -19,7 +19,7 @@ pub fn middle_ticks(bucket: u16) -> f64 {
     (u64::from(bucket - (shift << FINE_BITS)) << shift) as f64 + ((1u64 << shift) - 1) as f64 / 2.0
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Histogram {
     /// Short counts take less of the cache.
     counts: Box<[u16]>,

@@ -1,5 +1,6 @@
 //! How the lengths of each place's calls are spread, and the times from one call to the next.
 
+use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -35,7 +36,7 @@ struct Filed {
 }
 
 /// Most places of a large tree are called once, so the first calls take no histogram.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Spread {
     later: Option<Box<Later>>,
     first_begin: u64,
@@ -43,12 +44,14 @@ pub struct Spread {
     first_calls: u8,
 }
 
+#[derive(Clone)]
 struct Later {
     lengths: Histogram,
     /// While it may mark the program's steps: it repeats, and its parent does not.
     pace: Option<Box<Pace>>,
 }
 
+#[derive(Clone)]
 struct Pace {
     parent: &'static Node,
     periods: Histogram,
@@ -81,14 +84,12 @@ impl Spreads {
     }
 
     /// On any thread. The lock is held for one place, as the program may be waiting for it.
-    pub fn read<R>(
-        &self,
-        node: &Node,
-        nodes: &Nodes,
-        look: impl FnOnce(&Spread) -> Option<R>,
-    ) -> Option<R> {
+    ///
+    /// The backlog goes into a copy. To grow or free the writer's blocks would take its lock in `malloc`,
+    /// which it holds for good if it exits from a signal handler.
+    pub fn read<R>(&self, node: &Node, look: impl FnOnce(&Spread) -> Option<R>) -> Option<R> {
         let mut waiting_since = None;
-        let mut filed = loop {
+        let filed = loop {
             if let Some(filed) = self.filed.try_lock() {
                 break filed;
             }
@@ -99,26 +100,27 @@ impl Spreads {
             std::thread::yield_now();
         };
         self.is_stuck.store(false, Relaxed);
-        filed.catch_up(&self.backlog, nodes);
-        look(filed.by_node.get(node.id as usize).unwrap_or(&Spread::default()))
+        let known = filed.by_node.get(node.id as usize);
+        let mut spread = known.map_or_else(Cow::default, Cow::Borrowed);
+        for call in self.backlog.since(filed.calls).filter(|call| call.node == node.id) {
+            spread.to_mut().add(call, || node);
+        }
+        look(&spread)
     }
 }
 
 impl Filed {
     fn catch_up(&mut self, backlog: &Backlog<BACKLOG_CALLS>, nodes: &Nodes) {
-        let calls = backlog.take(&mut self.calls);
+        let calls = backlog.since(self.calls);
+        self.calls += calls.len();
         // Such a tree has no history.
         if nodes.count() > MAX_PLACES {
             return self.by_node = Vec::new();
         }
         self.by_node.resize_with(nodes.count(), Spread::default);
         let by_node = &mut self.by_node[..];
-        for Call { node, end, ticks } in calls {
-            let spread = &mut by_node[node as usize];
-            match &mut spread.later {
-                Some(later) => later.add(end, ticks),
-                None => spread.add_early(&nodes[node as usize], end - ticks, ticks),
-            }
+        for call in calls {
+            by_node[call.node as usize].add(call, || &nodes[call.node as usize]);
         }
     }
 }
@@ -180,6 +182,14 @@ impl Pace {
 }
 
 impl Spread {
+    #[inline(always)]
+    fn add<'a>(&mut self, Call { end, ticks, .. }: Call, node: impl FnOnce() -> &'a Node) {
+        match &mut self.later {
+            Some(later) => later.add(end, ticks),
+            None => self.add_early(node(), end - ticks, ticks),
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn add_early(&mut self, node: &Node, begin: u64, ticks: u64) {
@@ -255,7 +265,7 @@ mod tests {
     #[test]
     fn a_reader_gives_up_on_a_stopped_writer_until_that_goes_on() {
         let (spreads, nodes) = (Spreads::new(), &start().1.tree().nodes);
-        let read = || spreads.read(&nodes[0], nodes, |_| Some(()));
+        let read = || spreads.read(&nodes[0], |_| Some(()));
         let held = spreads.filed.lock();
         assert!((0..10_000).all(|_| read().is_none()));
         drop(held);

@@ -92,7 +92,7 @@ impl Tree {
         node: &Node,
         look: impl FnOnce(&Spread) -> Option<R>,
     ) -> Option<R> {
-        self.spreads.read(node, &self.nodes, look)
+        self.spreads.read(node, look)
     }
 
     pub fn add(

@@ -9,7 +9,9 @@ use crate::{STACK, TIMER, with_unruly};
 
 #[test]
 fn an_exit_from_inside_malloc_ends_and_leaves_a_profile() {
-    let work = |s: Script| s.repeat(1000, |s| s.kernel(Label::counted("k{}"))).exit_in_malloc();
+    // Some places have histograms by then, and some calls are in none yet.
+    let launch = |s: Script| s.kernel(Label::counted("k{}").modulo(1000));
+    let work = |s: Script| s.repeat(4500, launch).exit_in_malloc();
     for list in [TIMER, "memory_events;perfetto_connector;kernel_logger;kernel_timer"] {
         let tool = Tool::new(list).keeping_profiles().timeout(Duration::from_secs(60));
         let output = tool.try_run(work(Script::new()));

@@ -57,7 +57,7 @@ fn a_missing_cargo_is_named_with_a_way_to_get_it() {
     let output = configure(
         &Site::new(),
         r#"-DCMAKE_C_COMPILER="$(command -v cc)" -DCMAKE_MAKE_PROGRAM="$(command -v make)" \
-        -DCMAKE_FIND_ROOT_PATH="$PWD" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=ONLY"#,
+        -DCMAKE_FIND_ROOT_PATH="$PWD/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=ONLY"#,
     );
     assert_refused(&output, &["cargo, which was not found", "Install Rust 1."]);
 }
