@@ -106,6 +106,8 @@ impl OldSystem {
 fn the_tarball_and_the_wheel_built_on_a_sysroot_run_on_glibc_2_28() {
     let site = Site::new();
     let shell = site.shell().env("SYSROOT", component("glibc-2.28").join("sysroot"));
+    // Optimizing would take minutes more.
+    let shell = shell.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     shell.env("CARGO_TARGET_DIR", scratch("glibc-2.28")).run(
         r#"cmake -S "$CHECKOUT" -B build -DKokkosTools_SYSROOT="$SYSROOT" -DCMAKE_INSTALL_LIBDIR=lib
         cmake --build build --target package
