@@ -55,6 +55,8 @@ const ACTIONS = {
     }
     throw new Error(`Tab does not reach ${selector}`);
   },
+  // Waits until the focused element has this text.
+  until: (page, text) => page.waitForFunction((text) => document.activeElement?.textContent === text, { timeout: 30000 }, text),
   reload: (page) => page.reload(),
   back: (page) => travel(page, -1),
   forward: (page) => travel(page, 1),

@@ -102,6 +102,7 @@ fn the_keyboard_opens_a_long_name_and_copies_it() {
             enter,
             tab,
             enter,
+            &["until", "Copied"],
             &["press", "/"],
             &["press", "Control+v"],
             &["search"],
