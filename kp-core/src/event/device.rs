@@ -16,9 +16,6 @@ pub struct Device {
 }
 
 impl Device {
-    /// Those below this.
-    pub(crate) const SERIAL_AND_OPENMP_IDS: u32 = 2 << 24;
-
     #[inline]
     pub(crate) fn new(id: u32, interface_version: u64) -> Device {
         Device { id, old_layout: interface_version <= KOKKOS_3_4_INTERFACE }
@@ -33,7 +30,7 @@ impl Device {
     /// Whether a kernel has finished when its launch returns: Serial, OpenMP and Threads.
     #[inline]
     pub fn is_host(self) -> bool {
-        self.id < Self::SERIAL_AND_OPENMP_IDS || self.id >> 24 == 6
+        self.id < 2 << 24 || self.id >> 24 == 6
     }
 
     /// Whether it is a device of its own. HPX is not, though it too runs behind the program.

@@ -39,10 +39,7 @@ impl Lengths {
 
     pub fn add(&mut self, other: &Lengths) {
         self.calls = self.calls.saturating_add(other.calls);
-        self.add_counts(other.first_bucket.into(), &other.counts);
-    }
-
-    fn add_counts(&mut self, first: usize, counts: &[u64]) {
+        let (first, counts) = (usize::from(other.first_bucket), &other.counts);
         if counts.is_empty() {
             return;
         } else if self.counts.is_empty() {

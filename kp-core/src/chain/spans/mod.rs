@@ -67,8 +67,6 @@ pub struct Spans<S: Sink> {
     own_fences: &'static ThreadFences,
     fencing: Fencing,
     forced_fences: bool,
-    /// A kernel on a device with a lower id needs no fence.
-    plain_ids: u32,
     interface_version: u64,
     context: &'static Context,
     /// The open regions past [`MAX_SPANS`].
@@ -87,7 +85,6 @@ fn change(count: &AtomicU32, by: i32) {
 impl<S: Sink> Spans<S> {
     /// `number` is that of the thread's [`Presence`].
     pub fn new(sink: S, context: &'static Context, number: usize) -> Self {
-        let forced_fences = context.run.global_fences() == Some(true);
         Spans {
             sink,
             frame: 0,
@@ -97,8 +94,7 @@ impl<S: Sink> Spans<S> {
             fences: context.fences,
             own_fences: context.fences.new_thread(),
             fencing: context.fencing,
-            forced_fences,
-            plain_ids: if forced_fences { 0 } else { Device::SERIAL_AND_OPENMP_IDS },
+            forced_fences: context.run.global_fences() == Some(true),
             interface_version: context.run.interface_version,
             context,
             counted_regions: 0,
@@ -146,7 +142,8 @@ impl<S: Sink> Spans<S> {
         device_id: u32,
         id_address: usize,
     ) -> u64 {
-        let is_plain = || device_id < self.plain_ids && !self.has_launches();
+        let is_plain =
+            || Device::new(device_id, 0).is_host() && !self.has_launches() && !self.forced_fences;
         let shape = Some(self.sink.shape())
             .filter(|&it| it != Shape::Any && is_plain())
             .unwrap_or(Shape::Any);

@@ -52,10 +52,11 @@ pub fn write_diff(out: &mut impl Write, diff: &Diff, options: &Options) -> io::R
     sections[..2]
         .sort_by_key(|it| diff.entries.iter().position(|entry| entry.change.verdict == it.1));
     let limit = options.top.unwrap_or(USUAL_ROWS);
-    let shown = || sections.iter().flat_map(|section| with(section.1).take(limit));
+    let shown = sections.iter().flat_map(|section| with(section.1).take(limit));
+    let names: Vec<_> = shown.map(|entry| entry.name.clone()).collect();
     for (title, verdict) in sections {
         let mut entries = table(title, &["calls", "kind"]).with_rows(with(verdict), limit, row);
-        entries.neighbours = shown().map(|entry| entry.name.clone()).collect();
+        entries.neighbours = names.clone();
         entries.write_with(out, options)?;
     }
     match with(Verdict::Same).count() {
